@@ -1,0 +1,1 @@
+"""Pooled results from unpooled data."""

@@ -1,0 +1,65 @@
+"""What a step puts out, before it becomes files or data frames.
+
+These are plain records, so that they can be encoded as messages are.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from unpooled.arrays import Array, Matrix
+from unpooled.data.table import Table
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Columns of one length, written as TSV. The first `keys` columns identify a row."""
+
+    columns: Mapping[str, Sequence[Any] | Array]
+    keys: int = 1
+
+
+@dataclass(frozen=True)
+class Document:
+    """Nested plain values, written as JSON."""
+
+    content: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Annotated:
+    """The parts of an AnnData, written as .h5ad. The first column of a frame is its index."""
+
+    values: Matrix
+    obs: Frame
+    var: Frame
+    obsm: Mapping[str, Array] = field(default_factory=dict)
+    varm: Mapping[str, Array] = field(default_factory=dict)
+    layers: Mapping[str, Array] = field(default_factory=dict)
+    uns: Mapping[str, Any] = field(default_factory=dict)
+
+
+# A Table is written as TSV with features in rows; its sheet is a Frame of its own.
+Artifact = Frame | Table | Document | Annotated
+
+
+@dataclass(frozen=True)
+class Output:
+    """One site's output of one step. Artifacts are keyed by file name.
+
+    `summary` and `shared` are the same at every site and describe no single sample.
+    `local` and `notes` stay at the site.
+    """
+
+    summary: dict[str, Any]
+    shared: dict[str, Artifact] = field(default_factory=dict)
+    local: dict[str, Artifact] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+def sheet_frame(table: Table) -> Frame:
+    """A table's sample sheet, as samples.tsv holds it."""
+    id_column = "sample"
+    while table.samples.has(id_column):
+        id_column += "_id"
+    return Frame({id_column: table.samples.ids, **table.samples.columns})

@@ -1,0 +1,1 @@
+"""Reports and plots, drawn from what a step put out."""

@@ -1,0 +1,1 @@
+"""Running steps at sites and keeping their results."""
