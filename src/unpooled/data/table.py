@@ -18,12 +18,14 @@ def fold(name: str) -> str:
 class Sheet:
     """Facts about samples, kept as the text that was written; None is a gap.
 
-    `source` names the file in messages.
+    `source` names the file in messages. `unusable` says, of each column that the file has but
+    that has no single value for these samples, why not.
     """
 
     ids: list[str]
     columns: dict[str, list[str | None]] = field(default_factory=dict)
     source: str = "the sample sheet"
+    unusable: dict[str, str] = field(default_factory=dict)
 
     def has(self, column: str) -> bool:
         """Whether there is such a column, whatever its case and spacing."""
@@ -36,6 +38,9 @@ class Sheet:
         for name, entries in self.columns.items():
             if fold(name) == fold(column):
                 return entries
+        for name, reason in self.unusable.items():
+            if fold(name) == fold(column):
+                raise InputError(f"{self.source}: column '{name}' {reason}")
         raise InputError(
             f"{self.source} has no column '{column}'. {suggestion(column, self.columns)}"
         )
@@ -70,7 +75,8 @@ class Table:
 
     Sample and feature ids are unique. `values` may be the caller's own array: never write to it.
     `notes` tell the site what was understood or left out while reading. They may name samples,
-    so they stay at the site.
+    so they stay at the site. `aliases` are other ids of the features, by the column that held
+    them, with "" for a gap: sites whose own ids differ are matched through them.
     """
 
     values: Matrix
@@ -78,6 +84,7 @@ class Table:
     samples: Sheet
     source: str = "the data"
     notes: tuple[str, ...] = ()
+    aliases: dict[str, list[str]] = field(default_factory=dict)
 
     def take(self, rows: Sequence[int] | Array) -> "Table":
         """The samples at these positions."""
