@@ -47,14 +47,18 @@ Artifact = Frame | Table | Document | Annotated
 class Output:
     """One site's output of one step. Artifacts are keyed by file name.
 
-    `summary` and `shared` are the same at every site and describe no single sample.
-    `local` and `notes` stay at the site.
+    The first five fields are the same at every site and describe no single sample. The rest stay
+    at the site.
     """
 
-    summary: dict[str, Any]
+    finding: str  # the result in a sentence
+    summary: dict[str, Any] = field(default_factory=dict)  # plain values, for summary.json
     shared: dict[str, Artifact] = field(default_factory=dict)
+    cautions: tuple[str, ...] = ()  # what a reader must know before relying on the finding
+    withheld: tuple[str, ...] = ()  # what was left out: a sentence for each reason
     local: dict[str, Artifact] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    onward: Table | None = None  # what a following step reads; `local` holds it as files
 
 
 def sheet_frame(table: Table) -> Frame:
