@@ -1,5 +1,6 @@
 """A site: where its data is, its own rules, and the ways to read it."""
 
+import json
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tomli_w
 
 from unpooled.data.description import ColumnSummary, Description
 from unpooled.data.table import Sheet, Table
@@ -24,6 +26,18 @@ class Site:
     min_samples: int | None = None
     max_leverage: float | None = None
     settings: dict[str, dict[str, object]] = field(default_factory=dict)
+    history: tuple[dict[str, Any], ...] = ()
+
+    def derived(self, table: Table, step: dict[str, Any]) -> "Site":
+        """The site that the next step reads: this one's name and rules, with a step's result."""
+        return replace(self, source=table, path=None, settings={}, history=(*self.history, step))
+
+    def manifest(self) -> str:
+        """The text of a site.toml that carries the rules and history along with the data."""
+        rules = {"min_samples": self.min_samples, "max_leverage": self.max_leverage}
+        steps = [{**step, "settings": json.dumps(step["settings"])} for step in self.history]
+        rules = {name: value for name, value in rules.items() if value is not None}
+        return tomli_w.dumps({"format": 1, "rules": rules, "history": steps})
 
     def table(self) -> Table:
         """Samples by features."""
@@ -102,8 +116,12 @@ def open_site(source: object, name: str | None = None) -> Site:
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     file = path / "site.toml"
-    rules = tomllib.loads(file.read_text()).get("rules", {}) if file.exists() else {}
-    return Site(name or path.stem, None, path, path.suffix == ".h5ad", **rules)
+    content = tomllib.loads(file.read_text()) if file.exists() else {}
+    history = tuple(
+        {**s, "settings": json.loads(s["settings"])} for s in content.get("history", ())
+    )
+    rules = content.get("rules", {})
+    return Site(name or path.stem, None, path, path.suffix == ".h5ad", history=history, **rules)
 
 
 def open_sites(sources: object) -> list[Site]:
