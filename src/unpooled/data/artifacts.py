@@ -67,3 +67,12 @@ def sheet_frame(table: Table) -> Frame:
     while table.samples.has(id_column):
         id_column += "_id"
     return Frame({id_column: table.samples.ids, **table.samples.columns})
+
+
+def table_files(table: Table, *, annotated: bool) -> dict[str, Artifact]:
+    """The files that make a folder a site. With `annotated`, the same comes as .h5ad too."""
+    sheet = sheet_frame(table)
+    files: dict[str, Artifact] = {"data.tsv": table, "samples.tsv": sheet}
+    if annotated:
+        files["data.h5ad"] = Annotated(table.values, sheet, Frame({"feature": table.features}))
+    return files
