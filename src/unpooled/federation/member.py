@@ -13,6 +13,7 @@ from unpooled.errors import (
 )
 from unpooled.federation.federation import Federation
 from unpooled.federation.link import Link
+from unpooled.federation.transports import TransportError
 
 T = TypeVar("T")
 
@@ -32,7 +33,7 @@ def take_part(link: Link, work: Callable[[Federation], T] | None) -> T | None:
         if link.name == link.roster.sites[0]:
             link.send(link.roster.assistants, {"finished": True})
         return result
-    except MemberStoppedError:
+    except (MemberStoppedError, TransportError):
         raise
     except BaseException as error:
         # A broken transport must not hide the failure that came first.

@@ -101,6 +101,7 @@ class Channel:
         for peer in self._peers:
             self._seat.transport.send(peer, self.greeting)
         greetings = {self._seat.name: self._own}
+        signed = {self._seat.name: self.greeting}
         early: list[tuple[str, Buffer]] = []
         while missing := [peer for peer in self._peers if peer not in greetings]:
             sender, frame = self._next_frame(missing[0])
@@ -108,8 +109,9 @@ class Channel:
                 early.append((sender, frame))
             else:
                 greetings[sender] = self._read_greeting(self._peers[sender], frame)
-        in_order = [greetings[name] for name in self._seat.roster.names]
-        self.rules = strictest(greeting.rules for greeting in in_order)
+                signed[sender] = bytes(frame)
+        self.rules = strictest(greetings[name].rules for name in self._seat.roster.names)
+        in_order = [signed[name] for name in self._seat.roster.names]
         self._run_id = hashlib.sha256(msgspec.msgpack.encode(in_order)).digest()[:16]
         for peer in self._peers:
             self._derive_keys(peer, greetings[peer].key)

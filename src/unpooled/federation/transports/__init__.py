@@ -2,7 +2,12 @@
 
 from typing import Protocol
 
+from unpooled.errors import UnpooledError
 from unpooled.federation.messages import Buffer
+
+
+class TransportError(UnpooledError):
+    """The others cannot be reached in this run. They are not stopped, since it can be repeated."""
 
 
 class Transport(Protocol):
