@@ -1,0 +1,148 @@
+"""How a result came about: what was withheld and opened, under which rules and settings."""
+
+import platform
+from collections.abc import Iterator
+from pathlib import PureWindowsPath
+
+import cryptography
+import numpy as np
+
+from unpooled import __version__
+from unpooled.federation import Kind
+from unpooled.federation.ledger import Entry
+from unpooled.federation.rules import DONORS_PER_PROGRAM, MIN_SITES
+from unpooled.record import RESULTS_FORMAT, Record
+from unpooled.report.content import Block, Heading, Listing, Points, Quote, Section
+from unpooled.report.ledger import Line, account, overview
+from unpooled.report.wording import counted, in_words, plain, size
+from unpooled.settings.options import Option, options
+
+# Which of these a member sends depends on its place in the run, so only its own report lists them.
+_BY_ROLE = (Kind.AGREED, Kind.PROTOCOL)
+
+
+def appendix(record: Record, site: str | None, methods: str) -> list[Section]:
+    """The closing sections. Those of the shared report hold nothing that differs by member."""
+    withheld = record.common.withheld
+    opened = _opened(record) if site is None else _left_the_site(record, site)
+    return [
+        Section("What was withheld", [Points(withheld) if withheld else "Nothing was withheld."]),
+        Section("What was opened", [*opened, *_rules(record)]),
+        Section("Settings and versions", [_settings(record), _versions(record, site)]),
+        Section("Methods for a paper", [Quote(f"{methods} {_federation_methods(record)}".strip())]),
+    ]
+
+
+def _federated(record: Record) -> bool:
+    return record.rules is not None and len(record.sites) > 1
+
+
+def _opened(record: Record) -> Iterator[Block]:
+    if not _federated(record):
+        yield "Nothing was sent anywhere: this analysis ran on one machine, without other members."
+        return
+    yield (
+        "This is what the members told each other. Besides, they exchanged keys, random shares "
+        "and decisions that follow from the values below. Each site's own report and its "
+        "ledger.jsonl list all that left it."
+    )
+    entries = [entry for ledger in record.ledgers.values() for entry in ledger]
+    for group in account(sorted(entries, key=lambda entry: entry.exchange)):
+        if group.kind not in _BY_ROLE:
+            meanings = dict.fromkeys(line.meaning for line in group.lines)
+            yield from (Heading(group.heading), group.explanation, Points(list(meanings)))
+
+
+def _left_the_site(record: Record, site: str) -> Iterator[Block]:
+    entries: list[Entry] = record.ledgers.get(site, [])
+    yield overview(entries) + " Each is a line of ledger.jsonl." * bool(entries)
+    others = set(record.sites) - {site}
+    columns = "What", "How", "Who learns it", "Times", "Size"
+    for group in account(entries):
+        rows = [
+            (
+                line.meaning,
+                line.protection,
+                _learners(line, others),
+                f"{line.messages:,}",
+                size(line.bytes),
+            )
+            for line in group.lines
+        ]
+        yield from (Heading(group.heading), group.explanation, Listing(columns, rows, columns[3:]))
+
+
+def _learners(line: Line, others: set[str]) -> str:
+    if set(line.learned_by) == others:
+        return "All sites"
+    return in_words(line.learned_by, 4) or "Nobody"
+
+
+def _rules(record: Record) -> Iterator[Block]:
+    if record.rules is None or (record.analysis == "correct" and not _federated(record)):
+        return
+    least = counted(record.rules.min_samples, "sample")
+    rules = [f"No result computed from measurements rests on fewer than {least}."]
+    if _federated(record) and getattr(record.settings, "layout", None) != "vertical":
+        rules.append(
+            f"Each sum of measurements has at least {MIN_SITES} contributing sites, so that none "
+            "can work out another's part."
+        )
+    if record.analysis == "cluster":
+        rules.append(f"No two opened sums of groups differ by fewer than {least}.")
+    if hasattr(record.settings, "max_leverage"):
+        limit = record.rules.max_leverage
+        rules.append(f"There are at least {DONORS_PER_PROGRAM} donors for each program.")
+        rules.append(
+            f"No donor's leverage, its weight in the programs from 0 to 1, is above {plain(limit)}."
+            if limit < 1
+            else "The limit on one donor's weight in the programs was lifted."
+        )
+    yield from (Heading("Disclosure rules in force"), Points(rules))
+
+
+def _settings(record: Record) -> Listing:
+    rows = [
+        (option.flag, _setting(option, getattr(record.settings, option.name)), option.help)
+        for option in options(type(record.settings))
+    ]
+    return Listing(("Setting", "Value", "Meaning"), rows)
+
+
+def _setting(option: Option, value: object) -> str:
+    if value is None or value == ():
+        return "not set"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, tuple):
+        return ", ".join(value)
+    # Folders differ between members and may hold a user's name. This splits at / and at \ alike.
+    return PureWindowsPath(str(value)).name if option.role == "file" else str(value)
+
+
+def _versions(record: Record, site: str | None) -> str:
+    versions = f"Made by unpooled {__version__}, in results format {RESULTS_FORMAT}."
+    if site is None:
+        return f"{versions} Sites: {', '.join(record.sites)}."
+    return (
+        f"{versions} This site ran Python {platform.python_version()}, NumPy {np.__version__} "
+        f"and cryptography {cryptography.__version__}."
+    )
+
+
+def _federation_methods(record: Record) -> str:
+    software = f"unpooled {__version__}"
+    if record.rules is None or not _federated(record):
+        return f"The analysis was run on one machine with {software}."
+    sites = counted(len(record.sites), "site")
+    how = (
+        f"as a local trial of a federation of {sites}, on one machine"
+        if len(record.outputs) > 1
+        else f"as a federation of {sites}"
+    )
+    relay = " The platform's relay was trusted to pass on public keys." * record.trusted_relay
+    return (
+        f"The analysis was run with {software} {how}. Sums over sites were computed by secure "
+        "aggregation with pairwise masks, and no statistic of the measurements was opened unless "
+        f"it rested on at least {counted(record.rules.min_samples, 'sample')}.{relay}"
+    )

@@ -1,0 +1,22 @@
+"""Charts as compact SVG. They know nothing of the analyses, and colour never speaks alone."""
+
+from unpooled.report.charts.axes import Axis
+from unpooled.report.charts.canvas import FULL, HALF, Drawing
+from unpooled.report.charts.heat_map import heat_map
+from unpooled.report.charts.points import line, scatter, spreads
+from unpooled.report.charts.rows import bars, intervals, stacked_bars, strips
+
+__all__ = [
+    "FULL",
+    "HALF",
+    "Axis",
+    "Drawing",
+    "bars",
+    "heat_map",
+    "intervals",
+    "line",
+    "scatter",
+    "spreads",
+    "stacked_bars",
+    "strips",
+]

@@ -1,0 +1,48 @@
+"""Samples as marks whose colour and shape tell their group."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from unpooled.arrays import Array, Integers
+from unpooled.report.charts.canvas import Canvas, colour, outline
+
+MOST_GROUPS = 12
+# Beyond this many samples the marks overlap, and a tip for each would only add weight.
+MOST_TIPS = 300
+
+
+def group_legend(canvas: Canvas, groups: Sequence[str | None] | None, count: int) -> Integers:
+    """Draw the legend and give each sample's series. Of many groups, the smallest share one."""
+    if groups is None:
+        return np.zeros(count, np.int64)
+    named = ["no value" if group is None else str(group) for group in groups]
+    sizes = Counter(named)
+    shown = len(sizes) if len(sizes) <= MOST_GROUPS else MOST_GROUPS - 1
+    names = sorted(
+        (name for name, _ in sizes.most_common(shown)), key=lambda n: (n == "no value", n)
+    )
+    series = {name: place for place, name in enumerate(names)}
+    canvas.legend(names + [f"{len(sizes) - shown} others"] * (shown < len(sizes)))
+    return np.array([series.get(name, shown) for name in named], np.int64)
+
+
+def draw_samples(
+    canvas: Canvas, x: Array, y: Array, series: Integers, names: Sequence[str]
+) -> None:
+    """A marker at each pair of pixels that is defined."""
+    drawn = np.isfinite(x) & np.isfinite(y)
+    for each in sorted(set(series.tolist())):
+        members = np.flatnonzero(drawn & (series == each))
+        if len(x) <= MOST_TIPS:
+            shape = outline(each, 4 if len(x) <= 100 else 3)
+            for i in members:
+                path = f"M{x[i]:.1f} {y[i]:.1f}{shape}"
+                canvas.add("path", d=path, fill=colour(each), opacity=".8", tip=names[i])
+        else:
+            # Samples on the same pixel are drawn once, which bounds the size of the plot.
+            pixels = zip(x[members].round().tolist(), y[members].round().tolist(), strict=True)
+            shape = outline(each, 2)
+            path = "".join(f"M{a:.0f} {b:.0f}{shape}" for a, b in dict.fromkeys(pixels))
+            canvas.add("path", d=path, fill=colour(each), opacity=".6")

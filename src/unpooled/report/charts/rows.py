@@ -1,0 +1,153 @@
+"""Charts with a named row for each item. They grow downwards, so any number of names fits."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from unpooled.arrays import Array, Matrix
+from unpooled.report.charts.axes import Axis, Scale, draw_x_axis
+from unpooled.report.charts.canvas import HALF, MUTED, Canvas, Drawing, colour, ink_on
+from unpooled.report.charts.groups import draw_samples, group_legend
+from unpooled.report.charts.labels import text_width
+
+Values = Sequence[float | None] | Array
+
+
+def bars(
+    names: Sequence[str],
+    series: Mapping[str, Values],
+    axis: Axis,
+    *,
+    fills: Sequence[str] | None = None,
+    width: int = HALF,
+) -> Drawing:
+    """A bar from zero for each name and series, with its value. Series keep the legend's order."""
+    canvas, values = Canvas(width), _matrix(series)
+    fills = fills or [colour(each) for each in range(len(series))]
+    if len(series) > 1:
+        canvas.legend(list(series), fills)
+    thickness = 16 if len(series) == 1 and len(names) <= 20 else 13
+    room = 10 + max((text_width(axis.write(value)) for value in values.flat), default=0)
+    pitch = len(series) * thickness + 9
+    scale, middles = _rows(canvas, names, axis, [0, *values.flat], pitch, room)
+    for each, (title, own) in enumerate(zip(series, values, strict=True)):
+        offset = (each - (len(series) - 1) / 2) * thickness
+        for name, value, y in zip(names, own, middles + offset, strict=True):
+            left, right = sorted([scale(0), scale(np.nan_to_num(value))])
+            box = {
+                "x": left,
+                "y": y - thickness / 2,
+                "width": right - left,
+                "height": thickness - 1,
+            }
+            canvas.add("rect", fill=fills[each], tip=f"{name}: {title}", **box)
+            canvas.text(right + 5, y, axis.write(value), "start")
+    return canvas.finish()
+
+
+def stacked_bars(
+    names: Sequence[str],
+    series: Mapping[str, Values],
+    axis: Axis,
+    *,
+    fills: Sequence[str] | None = None,
+    width: int = HALF,
+) -> Drawing:
+    """A bar for each name, made of its series in the legend's order. Gaps count as nothing."""
+    canvas, values = Canvas(width), np.nan_to_num(_matrix(series)).clip(0)
+    fills = fills or [colour(each) for each in range(len(series))]
+    canvas.legend(list(series), fills)
+    ends = values.cumsum(axis=0)
+    thickness = 34 if len(names) <= 3 else 19
+    scale, middles = _rows(canvas, names, axis, [0, *ends.flat], thickness * 1.35)
+    for each, row in zip(*np.nonzero(values), strict=True):
+        left, right = scale(ends[each, row] - values[each, row]), scale(ends[each, row])
+        written, y = axis.write(values[each, row]), middles[row]
+        box = {"x": left, "y": y - thickness / 2, "width": right - left, "height": thickness}
+        tip = f"{names[row]}: {list(series)[each]}, {written}"
+        canvas.add("rect", fill=fills[each], stroke="#fff", tip=tip, **box)
+        if text_width(written) + 2 < right - left:
+            canvas.text((left + right) / 2, y, written, fill=ink_on(fills[each]))
+    return canvas.finish()
+
+
+def intervals(
+    names: Sequence[str],
+    series: Mapping[str, Values],
+    axis: Axis,
+    *,
+    bounds: Mapping[str, tuple[Values, Values]] | None = None,
+    width: int = HALF,
+) -> Drawing:
+    """A point for each name and series, on a line between its `bounds` where they are known."""
+    canvas, values = Canvas(width), _matrix(series)
+    if len(series) > 1:
+        canvas.legend(list(series))
+    unknown = [None] * len(names)
+    lows, highs = (
+        _matrix({title: (bounds or {}).get(title, (unknown, unknown))[side] for title in series})
+        for side in (0, 1)
+    )
+    pitch = 14 * len(series) + 10
+    scale, middles = _rows(canvas, names, axis, [values, lows, highs], pitch, 48)
+    for each, row in zip(*np.nonzero(np.isfinite(values)), strict=True):
+        value, low, high = values[each, row], lows[each, row], highs[each, row]
+        y = middles[row] + 14 * (each - (len(series) - 1) / 2)
+        if np.isfinite(low + high):
+            canvas.rule(scale(low), y, scale(high), y, colour(each), stroke_width=2)
+        canvas.marker(scale(value), y, each, f"{names[row]}: {list(series)[each]}")
+        canvas.text(width - 2, y, axis.write(value), "end", MUTED)
+    return canvas.finish()
+
+
+def strips(
+    names: Sequence[str],
+    values: Matrix,
+    samples: Sequence[str],
+    groups: Sequence[str | None] | None,
+    axis: Axis,
+    *,
+    width: int = HALF,
+) -> Drawing:
+    """A row of points for each column of `values`, with a lane in it for each group."""
+    canvas = Canvas(width)
+    series = group_legend(canvas, groups, len(samples))
+    lanes = int(series.max(initial=0)) + 1
+    lane = max(30 / lanes, 7)
+    scale, middles = _rows(canvas, names, axis, values, lane * lanes + 16)
+    # Multiples of the golden ratio spread points evenly, and the same way each time.
+    jitter = 0.7 * (np.arange(len(samples)) * 0.618034 % 1 - 0.5)
+    offsets = lane * (series - (lanes - 1) / 2 + jitter)
+    for column, middle in zip(values.T, middles, strict=True):
+        draw_samples(canvas, scale.place(column), middle + offsets, series, samples)
+    return canvas.finish()
+
+
+def _matrix(series: Mapping[str, Values]) -> Matrix:
+    return np.array(list(series.values()), float)
+
+
+def _rows(
+    canvas: Canvas,
+    names: Sequence[str],
+    axis: Axis,
+    values: ArrayLike,
+    pitch: float,
+    room: float = 20,
+) -> tuple[Scale, Array]:
+    """Draw names and axis, leaving `room` on the right. Gives the scale and the rows' middles."""
+    widest = max(map(text_width, names), default=0)
+    margin = min(widest, 0.42 * canvas.width)
+    pitch = max(pitch, 32 if widest > margin else 0)
+    top = canvas.bottom + (18 if axis.mark else 0)
+    middles = top + pitch * (np.arange(len(names)) + 0.5)
+    for row, (name, middle) in enumerate(zip(names, middles, strict=True)):
+        if row % 2 and pitch > 36:
+            canvas.add(
+                "rect", y=middle - pitch / 2, width=canvas.width, height=pitch, fill="#f6f8fa"
+            )
+        canvas.label(margin + 4, middle, name, margin, wrap=True)
+    scale = Scale(axis, values, margin + 16, canvas.width - max(room, 20))
+    draw_x_axis(canvas, scale, top, top + pitch * len(names))
+    return scale, middles
