@@ -71,6 +71,19 @@ def test_all_adopt_the_first_sites_value():
     assert list(result.results.values()) == [4, 4, 4]
 
 
+def test_a_tally_is_learned_by_one_site_only():
+    result = trial(lambda own, federation: federation.tally("site_2", samples=own), [4, 5, 6])
+    assert result.results == {"site_1": None, "site_2": (15,), "site_3": None}
+    entry = next(entry for entry in result.ledgers["site_1"] if entry.name == "samples")
+    assert (entry.form, entry.learned_by) == (Form.MASKED, ("site_2",))
+    assert "samples" not in [entry.name for entry in result.ledgers["site_2"]]
+
+
+def test_a_count_beyond_32_bits_is_refused_rather_than_wrapped():
+    with pytest.raises(InputError, match="too large"):
+        trial(lambda own, federation: federation.count(samples=own), [2**32 + 5, 1, 1])
+
+
 def test_two_sites_are_refused():
     with pytest.raises(DisclosureError, match="Add a third site"):
         trial(total, [np.ones(2)] * 2)

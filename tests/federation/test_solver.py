@@ -57,16 +57,49 @@ def test_vertical_solver_matches_lapack(sites, assistants):
 def test_a_dominant_donor_is_shrunk_as_in_the_pooled_run(vertical):
     matrix = planted(30)
     matrix[17] = np.random.default_rng(1).normal(0, 8, 200)
+    matrix -= matrix.mean(axis=0)
     assert np.square(np.linalg.svd(matrix)[0][17, :3]).sum() > 0.9
 
     pooled = decomposed(matrix, sites=1).results["site_1"]
-    left, _, right = np.linalg.svd(matrix * pooled.weights[:, None], full_matrices=False)
+    shrunk = matrix * pooled.weights[:, None]
+    left, _, right = np.linalg.svd(shrunk - shrunk.mean(axis=0), full_matrices=False)
     assert np.square(left[:, :3]).sum(axis=1).max() <= 0.5
     assert pooled.weights[17] < 0.5
 
     trial = decomposed(matrix, vertical=vertical)
     loadings = gathered(trial, "loadings") if vertical else trial.results["site_2"].loadings
     assert sine(loadings, right[:3].T) < 1e-5
+    scores = trial.results["site_2"].scores if vertical else gathered(trial, "scores")
+    np.testing.assert_allclose(abs(scores), abs(matrix @ right[:3].T), atol=1e-3)
+
+
+def spanned(profile, loadings):
+    basis = np.linalg.qr(loadings)[0]
+    return np.square(profile @ basis).sum() / np.square(profile).sum()
+
+
+def test_an_outlier_does_not_come_back_through_the_mean():
+    matrix = np.random.default_rng(0).normal(size=(30, 2000))
+    matrix[4] *= 30
+    matrix -= matrix.mean(axis=0)
+    assert spanned(matrix[4], decomposed(matrix).results["site_3"].loadings) < 0.6
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_shrinking_ends_when_most_programs_are_noise_of_uneven_size(seed):
+    rng = np.random.default_rng(seed)
+    matrix = planted(40, 3000, seed=seed) + rng.normal(size=(40, 3000)) * rng.uniform(0, 2, (40, 1))
+    result = decomposed(matrix - matrix.mean(axis=0), sites=1, rank=None).results["site_1"]
+    assert result.loadings.shape[1] == 8
+    assert 1 < result.passes < 30
+
+
+def test_a_large_site_cannot_single_out_the_donors_of_small_ones():
+    with pytest.raises(DisclosureError, match=r"only 6 donors are outside site_1.*at most 2"):
+        decomposed(planted(50), sites=[44, 47], rank=10)
+    result = decomposed(planted(50), sites=[44, 47], rank=None).results["site_2"]
+    assert result.loadings.shape[1] == 2
+    assert "The rank is 2 rather than 10" in result.cautions[0]
 
 
 def test_rank_is_at_most_a_fifth_of_the_donors():

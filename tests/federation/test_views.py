@@ -17,6 +17,7 @@ UNIFORM = {
     "blinded_product",
     "rotated_gram",
     "rotated_vectors",
+    "blurred_leverage",
     "own_vectors",
 }
 
@@ -54,7 +55,7 @@ def test_all_shares_that_a_member_receives_are_uniform(vertical):
             for words in arrays_in(seen.value) if seen.name in UNIFORM else ():
                 assert looks_uniform(words), seen.name
                 checked.add(seen.name)
-    assert checked >= UNIFORM - {"gram_share", "padded_rows", "pad_product"}
+    assert checked >= UNIFORM - {"gram_share", "padded_rows", "blurred_leverage"}
 
 
 def test_no_single_member_can_take_the_pad_off_another_sites_rows():
@@ -89,11 +90,28 @@ def test_each_pass_has_fresh_pads_and_a_fresh_rotation():
     assert abs(np.corrcoef(rotations[0], rotations[1])[0, 1]) < 0.25
 
 
+def test_vertical_sites_get_eigenvectors_from_the_last_pass_only():
+    matrix = planted(30)
+    matrix[25] = np.random.default_rng(1).normal(0, 8, 200)
+    trial = decomposed(matrix - matrix.mean(axis=0), vertical=True, record=True)
+    passes = trial.results["site_1"].passes
+    assert passes > 2
+    for view in trial.views.values():
+        assert len(received(view, "own_vectors")) == 2
+        flagged = [list(np.flatnonzero(rows)) for rows in received(view, "dominant_rows")]
+        assert flagged == [[25]] * (passes - 1) + [[]]
+
+
 def test_the_dealer_learns_the_eigenvalues_but_not_the_gram_matrix():
     matrix = planted()
     gram = matrix @ matrix.T
     view = decomposed(matrix, assistants=["dealer"], record=True).views["dealer"]
-    assert {seen.name for seen in view} == {"solver_size", "rotated_gram", "finished"}
+    assert {seen.name for seen in view} == {
+        "solver_size",
+        "solver_request",
+        "rotated_gram",
+        "finished",
+    }
     rotated = solver._unpack(sum(received(view, "rotated_gram")), 60).view(np.int64).astype(float)
     np.testing.assert_allclose(
         np.linalg.eigvalsh(rotated / np.trace(rotated)),

@@ -1,23 +1,29 @@
 """The truncated SVD of a matrix that sites hold in parts, under the rules on rank and leverage."""
 
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
 
-from unpooled.arrays import Matrix, Vector
+from unpooled.arrays import Mask, Matrix, Vector
 from unpooled.errors import DisclosureError, ProtocolError, SharedInputError
 from unpooled.federation.federation import Federation
 from unpooled.federation.openings import Kind, Opening, Openings
-from unpooled.federation.rules import DONORS_PER_PROGRAM, Support
+from unpooled.federation.rules import DONORS_PER_PROGRAM, OUTSIDERS_PER_PROGRAM, Support
+from unpooled.federation.solver_openings import SOLVER_OPENINGS
 from unpooled.progress import advance
 from unpooled.stats.eigen import leading_left_vectors
 
 DEFAULT_RANK = 10
 MAX_DONORS = 10_000
-_MAX_PASSES = 40
+_MAX_PASSES = 60
+# Shrinking starts gently: a donor pushed far down only hands its place to the next one.
+_FIRST_FACTOR, _LEAST_FACTOR = 0.95, 0.5
 _PROBES = 16
 
 OPENINGS: Openings = {
+    **SOLVER_OPENINGS,
+    "solver_donors": Opening(Kind.COUNTS, "How many donors this site has."),
     "total_squares": Opening(Kind.MEASUREMENTS, "The sum of all squared values: one number."),
     "dominant_donors": Opening(
         Kind.COUNTS, "How many donors weigh so much in the programs that they must be shrunk."
@@ -27,36 +33,12 @@ OPENINGS: Openings = {
         "The weight of each gene in each cell type in each program, and each program's strength.",
     ),
     "strengths": Opening(Kind.MEASUREMENTS, "Each program's sum of squares."),
-    "residual": Opening(Kind.MEASUREMENTS, "The size of the solver's rounding error."),
+    "residual": Opening(
+        Kind.MEASUREMENTS,
+        "The solver's rounding error: its size, or a few random projections of it.",
+    ),
     "solver_verdict": Opening(
         Kind.AGREED, "How many programs hold any variance, and whether the solver was accurate."
-    ),
-    "solver_size": Opening(Kind.COUNTS, "The size of this site's matrix, such as its donor count."),
-    "solver_plan": Opening(Kind.COUNTS, "The sizes of all sites' matrices."),
-    "pad_seeds": Opening(Kind.PROTOCOL, "Random seeds with which a site hides its own rows."),
-    "dealt_seeds": Opening(Kind.PROTOCOL, "Random seeds for one half of each pad and share."),
-    "pad_product": Opening(Kind.PROTOCOL, "A share of a product of random numbers."),
-    "rounding": Opening(Kind.PROTOCOL, "Shares of random numbers, used to round hidden values."),
-    "padded_rows": Opening(
-        Kind.PROTOCOL,
-        "This site's donors' values under a one-time pad. A recipient could read them only "
-        "together with the other recipient or with the member that dealt the pad.",
-    ),
-    "gram_share": Opening(
-        Kind.PROTOCOL,
-        "One of two random shares of the similarities between donors in this site's cell types. "
-        "The two recipients could read them only together.",
-    ),
-    "rotation": Opening(Kind.PROTOCOL, "A random rotation and a random seed."),
-    "blinded_product": Opening(Kind.PROTOCOL, "A share of an interim result under a random mask."),
-    "rotated_gram": Opening(
-        Kind.PROTOCOL,
-        "A share of the donors' similarities after a secret rotation. Its recipient learns all "
-        "eigenvalues of every pass, but not which donor is which.",
-    ),
-    "rotated_vectors": Opening(Kind.PROTOCOL, "A share of the eigenvectors, still rotated."),
-    "own_vectors": Opening(
-        Kind.PROTOCOL, "A share from which the recipient learns the scores of the donors it holds."
     ),
 }
 
@@ -71,6 +53,7 @@ class Decomposition:
     weights: Vector  # what each of those donors' rows was shrunk by
     total_squares: float  # of X itself
     passes: int
+    cautions: tuple[str, ...]
 
 
 def allowed_rank(donors: int, asked: int | None) -> int:
@@ -96,11 +79,11 @@ def decompose(
     """Decompose the donors x columns matrix, of which this site holds some rows or some columns.
 
     `donors` counts the rows over all sites and `columns` the non-zero donors behind each column.
-    With `local_rank`, each site first cuts its block to that rank.
+    Columns are centred over all donors. With `local_rank`, each site first cuts its block to it.
     """
     federation.require(donors, "programs")
     federation.require(columns, "some of the genes")
-    rank = allowed_rank(int(donors.samples), rank)
+    rank, cautions = _choose_rank(len(matrix), int(donors.samples), rank, federation)
     _check_size(int(donors.samples), rank, local_rank, federation)
     (total,) = federation.sum(total_squares=donors.backs(np.vdot(matrix, matrix)))
     if total == 0:
@@ -108,27 +91,98 @@ def decompose(
     # The scale stays as it is when rows shrink: a second total would open those rows' norms.
     scale = float(np.sqrt(total)) / 0.99
 
+    solved = _solve_within_leverage(matrix, scale, rank, local_rank, federation)
+    loadings, values = _open_loadings(solved, donors, columns, federation)
+    values *= scale
+    if federation.vertical:
+        # A row of U s is the donor's score times its weight, less a shift that centring took
+        # away. The scores' sum is zero, which gives that shift back.
+        inverse = 1 / solved.weights
+        shifted = solved.vectors * values
+        scores = (shifted - inverse @ shifted / inverse.sum()) * inverse[:, None]
+    else:
+        scores = matrix @ loadings
+    return Decomposition(
+        loadings, values, scores, solved.weights, float(total), solved.passes, cautions
+    )
+
+
+def _choose_rank(
+    own: int, donors: int, asked: int | None, federation: Federation
+) -> tuple[int, tuple[str, ...]]:
+    """The rank, and a caution if the sites' sizes lowered the default."""
+    rank = allowed_rank(donors, asked)
+    if asked is None:
+        # Leverages add up to the rank, so a stricter limit leaves room for fewer programs.
+        room = int(donors * 2 * federation.rules.max_leverage / DONORS_PER_PROGRAM)
+        rank = max(1, min(rank, room))
+    if federation.pooled or federation.vertical:
+        return rank, ()
+    # A site can subtract its own part from the loadings, so its donors hide nobody from it.
+    (sizes,) = federation.publish(solver_donors=own)
+    largest = max(sizes, key=lambda site: int(sizes[site]))
+    outside = donors - int(sizes[largest])
+    most = outside // OUTSIDERS_PER_PROGRAM
+    if rank <= most:
+        return rank, ()
+    reason = (
+        f"only {outside} donors are outside {largest}, and the disclosure rules ask for "
+        f"{OUTSIDERS_PER_PROGRAM} of them for each program, so that it cannot single them out"
+    )
+    if asked or not most:
+        remedy = f"Ask for at most {most}, or add" if most else "Add"
+        raise DisclosureError(f"Rank {rank} is too high: {reason}. {remedy} donors at other sites.")
+    return most, (f"The rank is {most} rather than {rank}: {reason}.",)
+
+
+@dataclass(frozen=True)
+class _Solved:
+    """The last pass: the block that was solved with, and its rows of the eigenvectors."""
+
+    block: Matrix
+    vectors: Matrix
+    weights: Vector
+    passes: int
+    recentred: bool  # inside the solver, so that `block` does not show it
+
+
+def _solve_within_leverage(
+    matrix: Matrix, scale: float, rank: int, local_rank: int | None, federation: Federation
+) -> _Solved:
+    """Shrink the donors over the limit and solve again. Each pass in a row squares the factor."""
     weights = np.ones(len(matrix))
+    factors = np.full(len(matrix), _FIRST_FACTOR)
     for passes in range(1, _MAX_PASSES + 1):
         advance("Solving for programs", passes - 1)
-        block, basis = _cut(matrix * (weights / scale)[:, None], local_rank, federation.vertical)
-        vectors = federation.eigenvectors(block, rank)
-        donor_vectors = vectors if basis is None else basis @ vectors
-        factors = _shrinkage(donor_vectors, federation.rules.max_leverage)
-        if not federation.sum(dominant_donors=np.count_nonzero(factors < 1))[0]:
-            break
-        weights *= factors
-    else:
-        raise DisclosureError(
-            f"Some donors still dominate the programs after {_MAX_PASSES} rounds of shrinking. "
-            "Ask for a lower rank."
-        )
-    advance("Solving for programs", passes, passes)
+        block = matrix * (weights / scale)[:, None]
+        # Centring left a share of an outlier in every other row. Centring again takes it out.
+        if passes > 1 and federation.vertical:
+            block -= block.mean(axis=0)
+        block, basis = _cut(block, local_rank, federation.vertical)
+        recentre = passes > 1 and not federation.vertical and basis is None
+        answer = federation.eigenvectors(block, rank, recentre=recentre)
+        dominant = _dominant(answer, basis, federation.rules.max_leverage)
+        if not _anywhere(dominant, federation):
+            advance("Solving for programs", passes, passes)
+            return _Solved(block, np.asarray(answer, np.float64), weights, passes, recentre)
+        weights[dominant] *= factors[dominant]
+        factors = np.where(dominant, np.maximum(factors**2, _LEAST_FACTOR), _FIRST_FACTOR)
+    raise DisclosureError(
+        f"Some donors still dominate the programs after {_MAX_PASSES} rounds of shrinking. "
+        "Ask for a lower rank."
+    )
 
-    loadings, values = _open_loadings(block, vectors, donors, columns, federation)
-    own_scores = donor_vectors * (values * scale) / weights[:, None]
-    scores = own_scores if federation.vertical else matrix @ loadings
-    return Decomposition(loadings, values * scale, scores, weights, float(total), passes)
+
+def _dominant(answer: Matrix | Mask, basis: Matrix | None, limit: float) -> Mask:
+    if answer.dtype == bool:
+        return np.asarray(answer, bool)
+    leverage = np.square(answer if basis is None else basis @ answer).sum(axis=1)
+    return np.asarray(np.minimum(leverage, 1) > limit)
+
+
+def _anywhere(dominant: Mask, federation: Federation) -> bool:
+    counts_them = not federation.vertical or federation.name == federation.sites[0]
+    return bool(federation.sum(dominant_donors=np.count_nonzero(dominant) * counts_them)[0])
 
 
 def _check_size(donors: int, rank: int, local_rank: int | None, federation: Federation) -> None:
@@ -149,27 +203,17 @@ def _cut(block: Matrix, local_rank: int | None, vertical: bool) -> tuple[Matrix,
     return (basis @ (basis.T @ block), None) if vertical else (basis.T @ block, basis)
 
 
-def _shrinkage(donor_vectors: Matrix, max_leverage: float) -> Vector:
-    """The factor for each row: 1 within the limit, and between 0.5 and 0.85 above it."""
-    leverage = np.minimum(np.square(donor_vectors).sum(axis=1), 1)
-    factors = np.ones(len(leverage))
-    over = leverage > max_leverage
-    # Scaling a row by f scales the odds of its leverage by about f^2. Aim a little under the limit.
-    target = 0.9 * max_leverage
-    ideal = np.sqrt(target / (1 - target) * (1 - leverage[over]) / leverage[over])
-    factors[over] = np.clip(ideal, 0.5, 0.85)
-    return factors
-
-
 def _open_loadings(
-    block: Matrix, vectors: Matrix, donors: Support, columns: Support, federation: Federation
+    solved: _Solved, donors: Support, columns: Support, federation: Federation
 ) -> tuple[Matrix, Vector]:
     """V = X'U / s and the singular values s, once |GU - U s^2| shows that U is right."""
+    block, vectors = solved.block, solved.vectors
     projected = block.T @ vectors
     if federation.vertical:
         (squares,) = federation.sum(strengths=donors.backs(np.square(projected).sum(axis=0)))
         # The residual is a sum over sites. A few fixed random probes give its norm without it.
-        probes = np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, len(vectors)))
+        bits = np.frombuffer(hashlib.shake_128().digest(_PROBES * len(vectors)), np.uint8) & 1
+        probes = bits.reshape(_PROBES, -1) * 2.0 - 1
         part = block @ projected - vectors * squares / len(federation.sites)
         (probed,) = federation.sum(residual=donors.backs(probes @ part))
         residual = np.square(probed).mean(axis=0)
@@ -177,6 +221,9 @@ def _open_loadings(
         (projected,) = federation.sum(loadings=columns.backs(projected))
         squares = np.square(projected).sum(axis=0)
         part = block @ projected - vectors * squares
+        if solved.recentred:
+            # All rows are off by the same vector. Opening it would show the shrunk donors' scores.
+            part -= part.sum(axis=0) / max(1, len(part))
         (residual,) = federation.sum(residual=donors.backs(np.square(part).sum(axis=0)))
 
     tolerance = 10 * np.sqrt(donors.samples) * 2.0**-31
@@ -187,6 +234,9 @@ def _open_loadings(
     if not accurate:
         raise ProtocolError("The sealed solver's result failed its accuracy check.")
     if found < len(squares):
-        raise SharedInputError(f"The data hold only {found} programs. Ask for at most that rank.")
+        raise SharedInputError(
+            f"The data hold only {found} programs, or one donor's values dwarf all others. "
+            "Ask for at most that rank, or look for extreme values."
+        )
     values = np.sqrt(squares)
     return projected / values, values

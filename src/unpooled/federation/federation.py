@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from unpooled.arrays import Array, Mask, Matrix
 from unpooled.errors import DisclosureError, ProtocolError
-from unpooled.federation.crypto.secure_sum import check_range, secure_sum
+from unpooled.federation.crypto.secure_sum import check_range, secure_sum, secure_tally
 from unpooled.federation.link import Link
 from unpooled.federation.openings import Kind
 from unpooled.federation.rules import MIN_SITES, Backed, Support
@@ -58,9 +58,19 @@ class Federation:
             totals = secure_sum(self._link, parts)
         return tuple(_blank_out(totals[name], withheld) for name, (_, withheld) in screened.items())
 
+    def tally(self, at: str, **counts: ArrayLike) -> tuple[Array, ...] | None:
+        """Totals of counts that only the site `at` learns. The other sites get None."""
+        if self.pooled:
+            return self.sum(**counts)
+        self._link.exchange += 1
+        for name in counts:
+            self._expect(name, Kind.COUNTS)
+        parts = {name: self._screen(name, values)[0] for name, values in counts.items()}
+        return secure_tally(self._link, parts, at)
+
     def count(self, **samples: ArrayLike) -> tuple[Support, ...]:
         """Total counts of samples, each with the number of sites that have any."""
-        counts = {name: np.asarray(values, np.int32) for name, values in samples.items()}
+        counts = {name: _as_count(values) for name, values in samples.items()}
         totals = self.sum(**{name: np.stack([own, own > 0]) for name, own in counts.items()})
         return tuple(Support(*total.astype(np.int64)) for total in totals)
 
@@ -92,31 +102,34 @@ class Federation:
         screened = {name: self._screen(name, values) for name, values in arrays.items()}
         return self._gather({name: _blank_out(*pair) for name, pair in screened.items()})
 
-    def agree(self, name: str, compute: Callable[[], T]) -> T:
+    def agree(self, name: str, compute: Callable[[], T], by: str | None = None) -> T:
         """The first site's value of something computed from values that all sites know.
 
         Sites round differently, so whatever steers the analysis or has a free sign or order is
-        agreed. The value is made of arrays, numbers, text, lists and dicts.
+        agreed. The value is made of arrays, numbers, text, lists and dicts. `by` names another
+        site to compute it, such as the one that holds a tally.
         """
+        by = by or self.sites[0]
         self._expect(name, Kind.AGREED)
         self._link.exchange += 1
-        if self.name == self.sites[0]:
+        if self.name == by:
             self._link.send(self.sites, {name: compute()})
-        return cast(T, self._link.receive(self.sites[0], name)[0])
+        return cast(T, self._link.receive(by, name)[0])
 
-    def eigenvectors(self, block: Matrix, rank: int) -> Matrix:
+    def eigenvectors(self, block: Matrix, rank: int, *, recentre: bool = False) -> Matrix | Mask:
         """This site's rows of the leading eigenvectors of XX', whose trace must be below 1.
 
-        `block` is this site's rows of X, or in the vertical layout its columns. Analyses call
+        `block` is this site's rows of X, or in the vertical layout its columns. There, while
+        any rows are over the leverage limit, only their mask is returned. Analyses call
         `decomposition.decompose`, which keeps the rules on rank and leverage.
         """
         self._link.exchange += 1
         if self.pooled:
-            return leading_left_vectors(block, rank)
+            return leading_left_vectors(block - block.mean(axis=0) if recentre else block, rank)
         # The solver brings in numba, which is slow to import.
         from unpooled.federation.crypto.solver import solve
 
-        return solve(self._link, block, rank)
+        return solve(self._link, block, rank, recentre)
 
     def _expect(self, name: str, *kinds: Kind) -> Kind:
         kind = self._link.opening(name).kind
@@ -156,6 +169,11 @@ class Federation:
             }
             for values in link.receive(first, *parts)
         )
+
+
+def _as_count(values: ArrayLike) -> Array:
+    # What 32 bits cannot hold becomes their largest value, which no sum accepts.
+    return np.asarray(np.minimum(np.asarray(values), np.int32(2**31 - 1)), np.int32)
 
 
 def _refer_to_equals(values: Sequence[Any]) -> list[Any]:

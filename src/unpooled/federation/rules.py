@@ -11,6 +11,7 @@ from unpooled.arrays import Integers
 # With two contributors, each subtracts its own part from the total and has the other's.
 MIN_SITES = 3
 DONORS_PER_PROGRAM = 5
+OUTSIDERS_PER_PROGRAM = 3  # donors at sites other than the largest
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ value, and zeros above. The summed ladder shows the highest window in use, but n
 If that is another window, the array is summed once more in it.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,16 +60,42 @@ def secure_sum(link: Link, arrays: Mapping[str, Array]) -> dict[str, Array]:
     return totals
 
 
+def secure_tally(link: Link, counts: Mapping[str, Array], at: str) -> tuple[Array, ...] | None:
+    """Sum integer arrays with `at` in the first site's place. It keeps the totals to itself."""
+    parts = _collect(link, counts, dict.fromkeys(counts, 0), at, learned_by=[at])
+    if link.name != at:
+        return None
+    return tuple(_decode(part, counts[name].dtype, 0) for name, part in parts.items())
+
+
+def _collect(
+    link: Link,
+    arrays: Mapping[str, Array],
+    windows: Mapping[str, int],
+    adder: str,
+    learned_by: Sequence[str],
+) -> dict[str, _Part]:
+    """Send this site's masked parts to the adder, which gets the encoded totals."""
+    others = [site for site in link.roster.sites if site != adder]
+    peers = [] if link.name == adder else [site for site in others if site != link.name]
+    parts = {name: _encode(link, name, arrays[name], windows[name], peers) for name in arrays}
+    if link.name != adder:
+        # Two sites, as the vertical layout allows, have nobody to share a mask with.
+        link.send([adder], parts, Form.MASKED if peers else Form.CLEAR, learned_by)
+        return {}
+    for site in others:
+        for name, received in zip(parts, link.receive(site, *parts), strict=True):
+            _accumulate(parts[name], _Part(**received), f"'{name}' at {adder} and at {site}")
+    return parts
+
+
 def _exchange(
     link: Link, arrays: Mapping[str, Array], windows: Mapping[str, int]
 ) -> tuple[dict[str, Array], dict[str, int]]:
     """The totals whose window was right, and the right windows of the rest."""
     first, *others = sites = link.roster.sites
-    parts = {name: _encode(link, name, arrays[name], windows[name]) for name in arrays}
+    parts = _collect(link, arrays, windows, first, learned_by=sites)
     if link.name == first:
-        for site in others:
-            for name, received in zip(parts, link.receive(site, *parts), strict=True):
-                _accumulate(parts[name], _Part(**received), f"'{name}' at {first} and at {site}")
         needed = {name: _highest_window(part, windows[name]) for name, part in parts.items()}
         repeat = {name: window for name, window in needed.items() if window != windows[name]}
         totals = {
@@ -79,7 +105,6 @@ def _exchange(
         }
         link.send(others, totals | ({"magnitude": repeat} if repeat else {}), Form.TOTAL)
         return totals, repeat
-    link.send([first], parts, Form.MASKED, learned_by=sites)
     totals_and_windows = link.receive_any(first)
     repeat = totals_and_windows.pop("magnitude", {})
     expected = {name: values.shape for name, values in arrays.items() if name not in repeat}
@@ -88,20 +113,20 @@ def _exchange(
     return totals_and_windows, repeat
 
 
-def _encode(link: Link, name: str, values: Array, window: int) -> _Part:
-    """This site's part of one sum, masked unless this is the first site."""
+def _encode(link: Link, name: str, values: Array, window: int, peers: Sequence[str]) -> _Part:
+    """This site's part of one sum, under the masks that it shares with `peers`."""
     largest = check_range(name, values, len(link.roster.sites))
     flat = values.reshape(-1)
     if values.dtype.kind != "f":
         words = flat.astype(f"u{values.itemsize}").reshape(1, -1)
         for chunk in _chunks(flat.size):
-            _mask(link, words[:, chunk])
+            _mask(link, words[:, chunk], peers)
         return _Part(values.shape, words, np.empty((1, 0), np.uint64))
 
     noise = Keystream(fresh_seed())
     own_window = fixed_point.window_of(largest) if largest else WINDOWS[0] - 1
     ladder = noise.words((1, len(WINDOWS))) * (np.array(WINDOWS) <= own_window)
-    _mask(link, ladder)
+    _mask(link, ladder, peers)
     words = np.empty((2, flat.size), np.uint64)
     for chunk in _chunks(flat.size):
         # Noise in place of values that do not fit makes this attempt's total say nothing.
@@ -109,19 +134,15 @@ def _encode(link: Link, name: str, values: Array, window: int) -> _Part:
         piece = (
             fixed_point.encode(flat[chunk], window) if fits else noise.words((2, len(flat[chunk])))
         )
-        _mask(link, piece)
+        _mask(link, piece, peers)
         words[:, chunk] = piece
     return _Part(values.shape, words, ladder)
 
 
-def _mask(link: Link, words: Array) -> None:
-    first, *others = link.roster.sites
-    if link.name == first:
-        return
-    for peer in others:
-        if peer != link.name:
-            apply = fixed_point.add if link.name < peer else fixed_point.subtract
-            apply(words, link.channel.masks[peer].words(words.shape, words.dtype))
+def _mask(link: Link, words: Array, peers: Sequence[str]) -> None:
+    for peer in peers:
+        apply = fixed_point.add if link.name < peer else fixed_point.subtract
+        apply(words, link.channel.masks[peer].words(words.shape, words.dtype))
 
 
 def _accumulate(total: _Part, part: _Part, what: str) -> None:

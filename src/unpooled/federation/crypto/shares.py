@@ -33,16 +33,36 @@ def to_floats(words: Array, fractional_bits: int) -> Matrix:
     return words.view(np.int64).astype(np.float64) * 2.0**-fractional_bits
 
 
-def deal_truncation(first: Keystream, second: Keystream, length: int) -> list[Array]:
-    """The second holder's shares of r >> d and of m. The holders draw the rest from their seeds."""
-    r_first, shifted_first, top_first = _draw_first(first, length)
-    r = r_first + second.words(length)
-    return [(r >> DROPPED_BITS) - shifted_first, (r >> 63).astype(np.uint32) - top_first]
-
-
 def _draw_first(stream: Keystream, length: int) -> list[Array]:
     # m is multiplied by 2^(64-d), so 32 bits of its shares are enough.
     return [stream.words(length), stream.words(length), stream.words(length, np.uint32)]
+
+
+@dataclass(frozen=True)
+class Dealer:
+    """The member that supplies the holders with random numbers. It shares a stream with each."""
+
+    link: Link
+    holders: tuple[str, str]
+    first: Keystream
+    second: Keystream
+
+    def share(self, name: str, words: Array) -> None:
+        """Split words between the holders. The first draws its share, which halves what is sent."""
+        self.link.send(self.holders[1:], {name: words - self.first.words(words.shape)}, Form.SHARE)
+
+    def open(self, name: str) -> Array:
+        """The words of which both holders send their shares."""
+        first, second = (self.link.receive(holder, name)[0] for holder in self.holders)
+        words: Array = first + second
+        return words
+
+    def deal_truncation(self, length: int) -> None:
+        """Send the second holder its shares of r >> d and of m. The holders draw the rest."""
+        r_first, shifted_first, top_first = _draw_first(self.first, length)
+        r = r_first + self.second.words(length)
+        rounding = [(r >> DROPPED_BITS) - shifted_first, (r >> 63).astype(np.uint32) - top_first]
+        self.link.send(self.holders[1:], {"rounding": rounding}, Form.SHARE)
 
 
 @dataclass(frozen=True)
@@ -56,6 +76,19 @@ class Holder:
     dealt: Keystream  # known to the dealer and this holder
     joint: Keystream  # known to both holders, and never to the dealer
 
+    def dealt_share(self, name: str, shape: tuple[int, ...]) -> Array:
+        """This holder's share of what the dealer splits."""
+        if self.is_first:
+            return self.dealt.words(shape)
+        share: Array = self.link.receive(self.dealer, name)[0]
+        return share
+
+    def open(self, blinded: Array) -> Array:
+        """Both holders learn words that a dealt pad makes uniform."""
+        self.link.send([self.partner], {"blinded_product": blinded}, Form.SHARE)
+        words: Array = blinded + self.link.receive(self.partner, "blinded_product")[0]
+        return words
+
     def truncate(self, share: Array) -> Array:
         """A share of the same numbers with `DROPPED_BITS` fewer fractional bits."""
         if self.is_first:
@@ -67,9 +100,7 @@ class Holder:
         order = self.joint.permutation(share.size)
         r, r_shifted, r_top = (values[order].reshape(share.shape) for values in dealt)
 
-        own = share + r + np.uint64(_OFFSET if self.is_first else 0)
-        self.link.send([self.partner], {"blinded_product": own}, Form.SHARE)
-        opened = own + self.link.receive(self.partner, "blinded_product")[0]
+        opened = self.open(share + r + np.uint64(_OFFSET if self.is_first else 0))
         wrapped = (r_top.astype(np.uint64) << (64 - DROPPED_BITS)) * (opened >> 63 == 0)
         result: Array = wrapped - r_shifted
         if self.is_first:

@@ -8,7 +8,8 @@ Two sites are holders (A and B) and a third member is the dealer (C).
    what each holder knows, apart from RR', which C shares out.
 2. A and B rotate their shares by a Haar-random Q that C never sees.
 3. C opens QGQ', which tells it G's eigenvalues and nothing else, and shares out its eigenvectors.
-4. A and B rotate these back and send each site the shares of its own rows.
+4. A and B rotate these back and send each site the shares of its own rows. In the vertical
+   layout, where all rows are every site's own, they first test the rows' leverage.
 
 Every seed is fresh for each solve. G's trace must be below 1. Symmetric matrices travel as their
 lower triangles.
@@ -20,14 +21,15 @@ from typing import Any
 
 import numpy as np
 
-from unpooled.arrays import Array, Matrix
+from unpooled.arrays import Array, Mask, Matrix
 from unpooled.errors import ProtocolError
 from unpooled.federation.crypto.keystream import Keystream, fresh_seed
+from unpooled.federation.crypto.leverage import VECTOR_BITS, deal_leverage_test, run_leverage_test
 from unpooled.federation.crypto.ring import product
 from unpooled.federation.crypto.shares import (
     DROPPED_BITS,
+    Dealer,
     Holder,
-    deal_truncation,
     to_floats,
     to_words,
 )
@@ -41,7 +43,6 @@ from unpooled.stats.eigen import leading_eigenvectors
 _DATA_BITS = 31
 _ROTATION_BITS = DROPPED_BITS
 _GRAM_BITS = 2 * _DATA_BITS - DROPPED_BITS
-_VECTOR_BITS = _GRAM_BITS - 1
 
 
 @dataclass(frozen=True)
@@ -70,19 +71,25 @@ def roles(roster: Roster) -> tuple[str, str, str]:
     return roster.sites[0], roster.sites[1], (roster.assistants or roster.sites[-1:])[0]
 
 
-def solve(link: Link, block: Matrix, rank: int) -> Matrix:
-    """This site's rows of the leading eigenvectors, given its block of X."""
+def solve(link: Link, block: Matrix, rank: int, recentre: bool) -> Matrix | Mask:
+    """This site's rows of the leading eigenvectors, given its block of X.
+
+    With `recentre`, X's columns are centred first, without anyone learning their means. If the
+    leverage test holds the rows back, the result is the mask of those over the limit.
+    """
     first, second, dealer = roles(link.roster)
-    columns = 0 if link.terms.vertical else block.shape[1]
-    link.send([dealer], {"solver_size": [len(block), columns, rank]})
+    size = [len(block), 0 if link.terms.vertical else block.shape[1], rank]
+    link.send([dealer], {"solver_size": size}, learned_by=[first, second, dealer])
+    link.send([dealer], {"solver_request": True})
     if link.name == dealer:
         deal(link, link.receive(first, "solver_size")[0], block)
     else:
         _contribute(link, block)
-        if link.name in (first, second):
-            _hold(link)
+    dominant = _hold(link, recentre) if link.name in (first, second) else _dominant_rows(link)
+    if dominant.any():
+        return dominant
     shares = [link.receive(holder, "own_vectors")[0] for holder in (first, second)]
-    return to_floats(shares[0] + shares[1], _VECTOR_BITS)
+    return to_floats(shares[0] + shares[1], VECTOR_BITS)
 
 
 def deal(link: Link, first_size: list[int], block: Matrix | None = None) -> None:
@@ -101,31 +108,41 @@ def deal(link: Link, first_size: list[int], block: Matrix | None = None) -> None
         halves = [seeds[side] for seeds in pad_seeds]
         link.send([holder], {"solver_plan": plan, "dealt_seeds": [seed, *halves]})
         streams.append(Keystream(seed))
-
-    def deal_rounding(length: int) -> None:
-        rounding = deal_truncation(streams[0], streams[1], length)
-        link.send([second], {"rounding": rounding}, Form.SHARE)
+    dealer = Dealer(link, (first, second), *streams)
 
     triangle = plan.size * (plan.size + 1) // 2
     if not plan.vertical:
         pad = _pad([seeds[0] for seeds in pad_seeds], plan)
         pad += _pad([seeds[1] for seeds in pad_seeds], plan)
-        pad_gram = _pack(product(pad, pad, lower=True)) - streams[0].words(triangle)
+        dealer.share("pad_product", _pack(product(pad, pad, lower=True)))
         del pad
-        link.send([second], {"pad_product": pad_gram}, Form.SHARE)
-        deal_rounding(triangle)
-    deal_rounding(plan.size**2)
-    deal_rounding(triangle)
+        dealer.deal_truncation(triangle)
+    dealer.deal_truncation(plan.size**2)
+    dealer.deal_truncation(triangle)
 
-    shares = [link.receive(holder, "rotated_gram")[0] for holder in (first, second)]
-    rotated = to_floats(_unpack(shares[0] + shares[1], plan.size), _GRAM_BITS)
-    vectors = to_words(leading_eigenvectors(rotated, plan.rank).T, _VECTOR_BITS)
-    link.send([second], {"rotated_vectors": vectors - streams[0].words(vectors.shape)}, Form.SHARE)
-    deal_rounding(vectors.size)
+    rotated = to_floats(_unpack(dealer.open("rotated_gram"), plan.size), _GRAM_BITS)
+    vectors = to_words(leading_eigenvectors(rotated, plan.rank).T, VECTOR_BITS)
+    dealer.share("rotated_vectors", vectors)
+    dealer.deal_truncation(vectors.size)
+    if _tests_leverage(link):
+        deal_leverage_test(dealer, (plan.size, plan.rank))
+
+
+def _tests_leverage(link: Link) -> bool:
+    return link.terms.vertical and link.channel.rules.max_leverage < 1
+
+
+def _dominant_rows(link: Link) -> Mask:
+    if not _tests_leverage(link):
+        return np.zeros(0, bool)
+    dominant: Mask = link.receive(link.roster.sites[0], "dominant_rows")[0]
+    return dominant
 
 
 def _agree_plan(link: Link, first_size: list[int]) -> _Plan:
     sizes = [first_size] + [link.receive(site, "solver_size")[0] for site in link.roster.sites[1:]]
+    for site in link.roster.sites:
+        link.receive(site, "solver_request")
     rows, columns, ranks = zip(*sizes, strict=True)
     shared = rows if link.terms.vertical else columns
     if len(set(shared)) > 1 or len(set(ranks)) > 1:
@@ -147,8 +164,8 @@ def _contribute(link: Link, block: Matrix) -> None:
         link.send([first, second], {"padded_rows": padded}, Form.SHARE)
 
 
-def _hold(link: Link) -> None:
-    """A's or B's part of a solve."""
+def _hold(link: Link, recentre: bool) -> Mask:
+    """A's or B's part of a solve. Returns the rows that the leverage test found, if it ran."""
     first, second, dealer = roles(link.roster)
     is_first = link.name == first
     name = "gram_share" if link.terms.vertical else "padded_rows"
@@ -157,7 +174,8 @@ def _hold(link: Link) -> None:
     plan = _Plan(**plan_fields)
     if is_first:
         # B takes A's Q as it is: their LAPACK builds might round differently.
-        link.send([first, second], {"rotation": [fresh_seed(), _random_rotation(plan.size)]})
+        rotation = _random_rotation(plan.size, recentre)
+        link.send([first, second], {"rotation": [fresh_seed(), rotation]})
     joint_seed, rotation = link.receive(first, "rotation")[0]
     rotation = rotation.astype(np.int64).view(np.uint64)
     partner = second if is_first else first
@@ -171,10 +189,14 @@ def _hold(link: Link) -> None:
     rotated = holder.truncate(_pack(product(half_turned, rotation, lower=True)))
     link.send([dealer], {"rotated_gram": holder.remask(rotated)}, Form.SHARE, [dealer])
 
-    rotated_vectors = _dealt_share(holder, "rotated_vectors", (plan.rank, plan.size))
+    rotated_vectors = holder.dealt_share("rotated_vectors", (plan.rank, plan.size))
     vectors = holder.truncate(product(rotation.T, rotated_vectors))
-    for site, span in zip(link.roster.sites, plan.spans, strict=True):
-        link.send([site], {"own_vectors": holder.remask(vectors[span])}, Form.SHARE, [site])
+    if _tests_leverage(link):
+        run_leverage_test(holder, vectors, link.channel.rules.max_leverage)
+    if not (dominant := _dominant_rows(link)).any():
+        for site, span in zip(link.roster.sites, plan.spans, strict=True):
+            link.send([site], {"own_vectors": holder.remask(vectors[span])}, Form.SHARE, [site])
+    return dominant
 
 
 def _vertical_gram(holder: Holder, pieces: list[Any], plan: _Plan) -> Array:
@@ -191,15 +213,7 @@ def _horizontal_gram(holder: Holder, pieces: list[Array], pad: Array) -> Array:
     if holder.is_first:
         pad += padded  # brings in DD' at no further cost
     share = _pack(gram + product(padded, pad, lower=True))
-    return holder.truncate(share + _dealt_share(holder, "pad_product", share.shape))
-
-
-def _dealt_share(holder: Holder, name: str, shape: tuple[int, ...]) -> Array:
-    """A share from C. A draws its own from a seed, which halves what C sends."""
-    if holder.is_first:
-        return holder.dealt.words(shape)
-    share: Array = holder.link.receive(holder.dealer, name)[0]
-    return share
+    return holder.truncate(share + holder.dealt_share("pad_product", share.shape))
 
 
 def _pad(seeds: list[bytes], plan: _Plan) -> Array:
@@ -209,10 +223,12 @@ def _pad(seeds: list[bytes], plan: _Plan) -> Array:
     return pad
 
 
-def _random_rotation(size: int) -> Array:
+def _random_rotation(size: int, recentre: bool) -> Array:
     orthogonal, triangular = np.linalg.qr(Keystream(fresh_seed()).normals((size, size)))
     # LAPACK's choice of signs is not uniform; undoing it makes the rotation Haar-distributed.
     haar = orthogonal * np.sign(np.diag(triangular))
+    if recentre:
+        haar -= haar.mean(axis=1, keepdims=True)  # Q times the projector that centres columns
     return to_words(haar, _ROTATION_BITS).view(np.int64).astype(np.int32)
 
 
