@@ -1,136 +1,186 @@
 """A site: where its data is, its own rules, and the ways to read it."""
 
 import json
-import tomllib
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import tomli_w
-
-from unpooled.data.description import ColumnSummary, Description
-from unpooled.data.table import Sheet, Table
+from unpooled.data.blocks import Keys, donor_sheet
+from unpooled.data.cells.in_memory import is_anndata, open_anndata
+from unpooled.data.description import Description
+from unpooled.data.digests import hash_parts
+from unpooled.data.locating import locate, result_sites
+from unpooled.data.manifest import Layout, Manifest, PastStep, Rules
+from unpooled.data.site_names import checked_name, name_after, told_apart
+from unpooled.data.sources import CellSource, Source, TableSource
+from unpooled.data.table import Table
+from unpooled.data.tables.frame_grid import is_frame
+from unpooled.data.tables.frames import is_pair, read_frames, shared_orientation
 from unpooled.errors import InputError
+
+__all__ = ["Site", "donor_sheet", "open_site", "open_sites"]
 
 
 @dataclass(frozen=True)
 class Site:
-    """One site's input. Opening it reads no matrix; each method reads what it needs."""
+    """One site's input. Opening it reads no matrix; each method reads what it needs.
+
+    `min_samples` and `max_leverage` are its own rules, if it has any. `settings` are defaults
+    that its files bring, by analysis. `history` lists the steps that made it, oldest first.
+    """
 
     name: str
-    source: Any = field(repr=False)
+    source: Source = field(repr=False)
     path: Path | None = None
     is_anndata: bool = False
     min_samples: int | None = None
     max_leverage: float | None = None
     settings: dict[str, dict[str, object]] = field(default_factory=dict)
     history: tuple[dict[str, Any], ...] = ()
-
-    def derived(self, table: Table, step: dict[str, Any]) -> "Site":
-        """The site that the next step reads: this one's name and rules, with a step's result."""
-        return replace(self, source=table, path=None, settings={}, history=(*self.history, step))
-
-    def manifest(self) -> str:
-        """The text of a site.toml that carries the rules and history along with the data."""
-        rules = {"min_samples": self.min_samples, "max_leverage": self.max_leverage}
-        steps = [{**step, "settings": json.dumps(step["settings"])} for step in self.history]
-        rules = {name: value for name, value in rules.items() if value is not None}
-        return tomli_w.dumps({"format": 1, "rules": rules, "history": steps})
+    instructions: Manifest = field(default_factory=Manifest, repr=False)
+    notes: tuple[str, ...] = field(default=(), repr=False)
+    named_after: Path | None = field(default=None, repr=False)
 
     def table(self) -> Table:
         """Samples by features."""
-        if isinstance(self.source, Table):
-            return self.source
-        import anndata
-        import pandas as pd
-
-        if self.is_anndata:
-            cells = anndata.read_h5ad(self.path) if self.path else self.source
-            data, sheet = cells.to_df(), cells.obs
-        elif self.path:
-            data, sheet = (
-                pd.read_csv(next(self.path.glob(f"{stem}.tsv*")), sep="\t", index_col=0, **options)
-                for stem, options in {
-                    "data": dict[str, Any](float_precision="round_trip"),
-                    "samples": dict[str, Any](dtype=str),
-                }.items()
-            )
-        else:
-            data, sheet = self.source
-        data = (data.T if sheet.index[0] in data.columns else data).loc[sheet.index]
-        columns = {c: [None if pd.isna(e) else str(e) for e in sheet[c]] for c in sheet.columns}
-        samples = Sheet(list(map(str, sheet.index)), columns)
-        return Table(data.to_numpy(np.float64), list(map(str, data.columns)), samples)
+        return self._noted(self.source.table(self.instructions))
 
     def blocks(self, donor: str, cell_type: str, *, counts: bool = True) -> Table:
-        """One row for each donor and cell type."""
-        table = self.table()
-        sheet = table.samples
-        keys = list(zip(sheet.complete(donor), sheet.complete(cell_type), strict=True))
-        rows: dict[tuple[str, str], list[int]] = {key: [] for key in sorted(set(keys))}
-        for row, key in enumerate(keys):
-            rows[key].append(row)
-        sheet = _grouped(sheet, {"|".join(key): group for key, group in rows.items()})
-        sheet.columns.update(donor=[d for d, _ in rows], cell_type=[c for _, c in rows])
-        if len(rows) < len(keys):
-            sheet.columns["n_cells"] = [str(len(group)) for group in rows.values()]
-        values = np.array([table.values[group].sum(axis=0) for group in rows.values()])
-        return replace(table, values=values, samples=sheet)
+        """One row for each donor and cell type, sorted by both, however few cells it has.
+
+        Its sheet has donor, cell_type, n_cells where known, and each column that has one value a
+        block. Without `counts`, rows that are blocks already may hold any values.
+        """
+        keys = Keys(donor, cell_type, self.instructions.cell_types)
+        return self._noted(self.source.blocks(self.instructions, keys, counts=counts))
 
     def describe(self) -> Description:
-        """What was understood of the files."""
-        table = self.table()
-        columns = tuple(
-            ColumnSummary(n, tuple(sorted({e for e in c if e})[:6]), len(set(c)), 0, False)
-            for n, c in table.samples.columns.items()
+        """What was understood of the files. A matrix of single cells is not read for it."""
+        description = self.source.describe(self.instructions)
+        return replace(description, notes=self.notes + description.notes)
+
+    def derived(self, table: Table, step: dict[str, Any]) -> "Site":
+        """The site that the next step reads: this one's name and rules, with a step's result."""
+        site = replace(self, source=TableSource(lambda: table), path=None, settings={}, notes=())
+        return replace(site, history=(*self.history, step), instructions=self._lasting())
+
+    def manifest(self) -> str:
+        """The text of a site.toml that carries the rules and history along with the data."""
+        return self._lasting().text()
+
+    def digest(self) -> bytes:
+        """A hash of the data and of how it is read, whatever its place and date."""
+        return hash_parts([self.instructions.text().encode(), self.source.digest()])
+
+    def portable(self, folder: Path) -> Path | Table:
+        """A source from which another process opens the same data, using `folder` if it must."""
+        if self.path:
+            return self.path.absolute()
+        if isinstance(self.source, TableSource):
+            return self.table()
+        path = folder / f"{self.name}.h5ad"
+        self.source.origin.write_h5ad(path, convert_strings_to_categoricals=False)
+        return path
+
+    def _lasting(self) -> Manifest:
+        """What still holds for results that are made from this site's files."""
+        steps = (PastStep(step["analysis"], json.dumps(step["settings"])) for step in self.history)
+        layout = self.instructions.data
+        return Manifest(
+            data=Layout(fractional_counts=layout.fractional_counts, keep_dates=layout.keep_dates),
+            cell_types=self.instructions.cell_types,
+            rules=Rules(self.min_samples, self.max_leverage),
+            history=tuple(steps),
         )
-        return Description("table", table.source, *table.values.shape, columns)
 
-
-def _grouped(sheet: Sheet, rows: dict[str, list[int]]) -> Sheet:
-    columns, unusable = {}, dict(sheet.unusable)
-    for name, entries in sheet.columns.items():
-        if all(len({entries[row] for row in group}) == 1 for group in rows.values()):
-            columns[name] = [entries[group[0]] for group in rows.values()]
-        else:
-            unusable[name] = "varies within a donor."
-    return Sheet(list(rows), columns, sheet.source, unusable)
-
-
-def donor_sheet(blocks: Table) -> Sheet:
-    """One row for each donor, in sorted order, with the columns that have one value a donor."""
-    donors = blocks.samples.complete("donor")
-    rows = {one: [i for i, d in enumerate(donors) if d == one] for one in sorted(set(donors))}
-    return _grouped(blocks.samples, rows)
+    def _noted(self, table: Table) -> Table:
+        return replace(table, notes=self.notes + table.notes) if self.notes else table
 
 
 def open_site(source: object, name: str | None = None) -> Site:
-    """Open one site."""
-    if isinstance(source, Site):
-        return replace(source, name=name or source.name)
-    if not isinstance(source, str | Path):
-        return Site(name or "site_1", source, is_anndata=hasattr(source, "obs"))
-    path = Path(source)
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
-    file = path / "site.toml"
-    content = tomllib.loads(file.read_text()) if file.exists() else {}
-    history = tuple(
-        {**s, "settings": json.loads(s["settings"])} for s in content.get("history", ())
-    )
-    rules = content.get("rules", {})
-    return Site(name or path.stem, None, path, path.suffix == ".h5ad", history=history, **rules)
+    """Open a path, an AnnData, a data frame, a (data, samples) pair of frames, or a table."""
+    return _open(source, name, "site_1", Layout())
 
 
 def open_sites(sources: object) -> list[Site]:
-    """Open one source, a sequence of them, or a mapping from names to them."""
+    """Open one source, a sequence of them, a mapping from names to them, or earlier results."""
+    named: list[tuple[str | None, object]]
     if isinstance(sources, Mapping):
-        return [open_site(source, name) for name, source in sources.items()]
-    if not isinstance(sources, Sequence) or isinstance(sources, str):
-        return [open_site(sources)]
-    return [
-        open_site(source, None if isinstance(source, str | Path | Site) else f"site_{number}")
-        for number, source in enumerate(sources, 1)
+        named = [(checked_name(name), source) for name, source in sources.items()]
+    else:
+        single = _is_source(sources) or not isinstance(sources, Iterable)
+        given = list(sources) if isinstance(sources, Iterable) and not single else [sources]
+        named = [(None, source) for item in given for source in _expanded(item)]
+    if not named:
+        raise InputError("No site was given. Give one for a pooled run, or three or more.")
+    layout = Layout(features_in=shared_orientation([source for _, source in named]))
+    sites = [
+        _open(source, name, f"site_{number}", layout)
+        for number, (name, source) in enumerate(named, 1)
     ]
+    _check_distinct(sites)
+    names = told_apart([site.name for site in sites], [site.named_after for site in sites])
+    return [replace(site, name=name) for site, name in zip(sites, names, strict=True)]
+
+
+def _is_source(source: object) -> bool:
+    plain = isinstance(source, str | os.PathLike | Site | Table)
+    return plain or is_anndata(source) or is_frame(source) or is_pair(source)
+
+
+def _expanded(source: object) -> list[object]:
+    if isinstance(source, str | os.PathLike):
+        return [*(result_sites(Path(source).expanduser()) or [source])]
+    return [source]
+
+
+def _open(source: object, name: str | None, unnamed: str, layout: Layout) -> Site:
+    if isinstance(source, str | os.PathLike):
+        source = _at_path(Path(source).expanduser())
+    elif isinstance(source, Table):
+        source = Site(unnamed, TableSource(partial(replace, source)))
+    elif is_anndata(source):
+        source = Site(
+            unnamed, CellSource(partial(open_anndata, source), origin=source), is_anndata=True
+        )
+    elif is_frame(source) or is_pair(source):
+        source = Site(unnamed, TableSource(partial(read_frames, source, layout)))
+    if not isinstance(source, Site):
+        raise InputError(
+            f"A value of type {type(source).__name__} cannot be a site. Give a path, an AnnData, "
+            "a data frame, or a pair of frames: (data, samples)."
+        )
+    return source if name is None else replace(source, name=checked_name(name), named_after=None)
+
+
+def _at_path(path: Path) -> Site:
+    located = locate(path)
+    manifest = located.configuration.manifest
+    return Site(
+        name_after(located.home) if manifest.name is None else checked_name(manifest.name),
+        located.source,
+        path,
+        located.is_anndata,
+        manifest.rules.min_samples,
+        manifest.rules.max_leverage,
+        located.configuration.settings,
+        tuple(
+            {"analysis": s.analysis, "settings": json.loads(s.settings)} for s in manifest.history
+        ),
+        manifest,
+        located.configuration.notes,
+        located.home if manifest.name is None else None,
+    )
+
+
+def _check_distinct(sites: list[Site]) -> None:
+    """The same samples given twice would count double, and pass rules that they should not."""
+    seen = set()
+    for site in sites:
+        place = tuple(file.resolve() for file in site.source.files)
+        if place and place in seen:
+            raise InputError(f"{site.path} is given twice. Give each site once.")
+        seen.add(place)

@@ -1,17 +1,19 @@
 """A site's data in memory: a matrix of samples by features, and a sheet about the samples."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from unpooled.arrays import Array, Matrix, Vector
+from unpooled.data.spelling import NUMBER
 from unpooled.errors import InputError, listing, suggestion
 
 
 def fold(name: str) -> str:
     """The form in which column names and levels are compared: case and spacing do not count."""
-    return " ".join(name.split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,15 @@ class Sheet:
 
     def text(self, column: str) -> list[str | None]:
         """A column's entries."""
+        return self.columns[self.spelling(column)]
+
+    def spelling(self, column: str) -> str:
+        """A column's name as this sheet has it."""
         if column in self.columns:
-            return self.columns[column]
-        for name, entries in self.columns.items():
+            return column
+        for name in self.columns:
             if fold(name) == fold(column):
-                return entries
+                return name
         for name, reason in self.unusable.items():
             if fold(name) == fold(column):
                 raise InputError(f"{self.source}: column '{name}' {reason}")
@@ -58,10 +64,10 @@ class Sheet:
 
     def numbers(self, column: str) -> Vector | None:
         """A column as numbers with NaN in its gaps, or None if it holds words."""
-        try:
-            return np.array([np.nan if e is None else float(e) for e in self.text(column)])
-        except ValueError:
+        entries = self.text(column)
+        if not all(entry is None or NUMBER.fullmatch(entry) for entry in entries):
             return None
+        return np.array([np.nan if entry is None else float(entry) for entry in entries])
 
     def take(self, rows: Sequence[int] | Array) -> "Sheet":
         """The samples at these positions."""

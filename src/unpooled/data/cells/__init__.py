@@ -1,0 +1,1 @@
+"""Single-cell data: AnnData and 10x folders, read a part at a time."""

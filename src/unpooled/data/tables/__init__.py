@@ -1,0 +1,1 @@
+"""Tables as labs save them: delimited text, workbooks, Parquet and data frames."""
