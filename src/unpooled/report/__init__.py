@@ -4,6 +4,7 @@ A module in `sections` tells one analysis: `shared(record)` from what all member
 `own(record, output)` from what stays at one site. Only the latter is ever given a site's output.
 """
 
+import warnings
 import weakref
 from dataclasses import replace
 from importlib import import_module
@@ -17,14 +18,24 @@ from unpooled.report.page import page
 
 __all__ = ["Figure", "figures", "render"]
 
+_NO_PLOTS = (
+    "A fault in unpooled kept this report's plots and methods from being made. The result files "
+    "are complete. Please report the warning that was printed."
+)
+
 # Every site's report repeats the shared part, which is drawn once. Records cannot be hashed.
 _accounts: dict[int, Account] = {}
 
 
 def render(record: Record, site: str | None = None) -> str:
     """The shared report.html, or with `site` that site's own."""
-    account = _shared(record)
-    own = [] if site is None else _own(record, site)
+    try:
+        account = _shared(record)
+        own = [] if site is None else _own(record, site)
+    except Exception as error:
+        # Results are saved whole or not at all, and a plot is not worth a consortium's run.
+        warnings.warn(f"The report's plots could not be drawn: {error!r}", stacklevel=2)
+        account, own = Account(record.analysis, (), [Section("No plots", [_NO_PLOTS])]), []
     closing = appendix(record, site, account.methods)
     return page(record, site, account, [*own, *account.sections], closing)
 

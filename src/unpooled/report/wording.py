@@ -1,6 +1,7 @@
 """Numbers and lists as they stand in a sentence or a table."""
 
 import math
+import re
 from collections.abc import Iterable
 
 UNKNOWN = "\N{EN DASH}"
@@ -17,6 +18,11 @@ def in_words(names: Iterable[str], most: int = 12) -> str:
     if len(parts) > most + 1:
         parts[most:] = [f"{len(parts) - most:,} more"]
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def natural_order(name: str) -> str:
+    """The key that sorts batch 2 before batch 10."""
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name.casefold())
 
 
 def whole(value: float | None) -> str:

@@ -3,7 +3,7 @@
 from unpooled.report.charts.axes import Axis
 from unpooled.report.charts.canvas import FULL, HALF, Drawing
 from unpooled.report.charts.heat_map import heat_map
-from unpooled.report.charts.points import line, scatter, spreads
+from unpooled.report.charts.points import line, scatter
 from unpooled.report.charts.rows import bars, intervals, stacked_bars, strips
 
 __all__ = [
@@ -16,7 +16,6 @@ __all__ = [
     "intervals",
     "line",
     "scatter",
-    "spreads",
     "stacked_bars",
     "strips",
 ]

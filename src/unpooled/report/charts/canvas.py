@@ -86,12 +86,24 @@ class Canvas:
         """A line of text whose middle is at height `y`."""
         self.add("text", text, x=x, y=y + 4, text_anchor=anchor, fill=fill, **attributes)
 
-    def label(self, right: float, y: float, name: str, room: float, *, wrap: bool) -> None:
-        """A name that ends at `right`. If it has to be cut, its tip has all of it."""
+    def label(
+        self,
+        x: float,
+        y: float,
+        name: str,
+        room: float,
+        *,
+        wrap: bool = True,
+        anchor: str = "end",
+        turn: str | None = None,
+    ) -> None:
+        """A name that is made to fit its `room`. If it is broken or cut, its tip has all of it."""
         lines = wrapped(name, room) if wrap else [shortened(name, room)]
         for place, line in enumerate(lines):
-            offset = (place - (len(lines) - 1) / 2) * (LINE_HEIGHT - 1)
-            self.text(right, y + offset, line, "end", tip=None if line == name else name)
+            offset = (place - (len(lines) - 1) / 2) * LINE_HEIGHT
+            self.text(
+                x, y + offset, line, anchor, transform=turn, tip=None if line == name else name
+            )
 
     def rule(
         self,

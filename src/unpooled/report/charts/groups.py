@@ -7,6 +7,7 @@ import numpy as np
 
 from unpooled.arrays import Array, Integers
 from unpooled.report.charts.canvas import Canvas, colour, outline
+from unpooled.report.wording import natural_order
 
 MOST_GROUPS = 12
 # Beyond this many samples the marks overlap, and a tip for each would only add weight.
@@ -20,9 +21,7 @@ def group_legend(canvas: Canvas, groups: Sequence[str | None] | None, count: int
     named = ["no value" if group is None else str(group) for group in groups]
     sizes = Counter(named)
     shown = len(sizes) if len(sizes) <= MOST_GROUPS else MOST_GROUPS - 1
-    names = sorted(
-        (name for name, _ in sizes.most_common(shown)), key=lambda n: (n == "no value", n)
-    )
+    names = sorted((name for name, _ in sizes.most_common(shown)), key=natural_order)
     series = {name: place for place, name in enumerate(names)}
     canvas.legend(names + [f"{len(sizes) - shown} others"] * (shown < len(sizes)))
     return np.array([series.get(name, shown) for name in named], np.int64)
@@ -33,7 +32,8 @@ def draw_samples(
 ) -> None:
     """A marker at each pair of pixels that is defined."""
     drawn = np.isfinite(x) & np.isfinite(y)
-    for each in sorted(set(series.tolist())):
+    # The largest group goes underneath.
+    for each, _ in Counter(series.tolist()).most_common():
         members = np.flatnonzero(drawn & (series == each))
         if len(x) <= MOST_TIPS:
             shape = outline(each, 4 if len(x) <= 100 else 3)

@@ -7,7 +7,7 @@ import numpy as np
 
 from unpooled.arrays import Matrix
 from unpooled.report.charts.canvas import FULL, HALF, MUTED, Canvas, Drawing, ink_on
-from unpooled.report.charts.labels import shortened, text_width
+from unpooled.report.charts.labels import ELLIPSIS, LINE_HEIGHT, shortened, text_width, wrapped
 from unpooled.report.wording import plain
 
 _STEPS = 8
@@ -38,7 +38,7 @@ def heat_map(
     needed = left + _NARROWEST_CELL * len(columns) + 20
     canvas = Canvas(HALF if needed <= HALF else max(FULL, round(needed)))
     width = min((canvas.width - left - 20) / max(len(columns), 1), 84)
-    height = 30 if len(rows) <= 6 else 22 if len(rows) <= 12 else 16
+    height = 52 if len(rows) <= 3 else 32 if len(rows) <= 6 else 22 if len(rows) <= 12 else 16
 
     top = _column_names(canvas, columns, left, width, titles)
     for row, name in enumerate(rows):
@@ -88,18 +88,18 @@ def _column_names(
         middle = left + max(width * len(names), text_width(title)) / 2
         canvas.text(middle, canvas.bottom + 7, title, font_weight="bold")
         canvas.bottom += 18
-    widest = min(max(map(text_width, names), default=0), _LONGEST_NAME)
-    level = widest <= width - 3
-    top = canvas.bottom + (20 if level else widest + 8)
+    flat = [wrapped(name, width - 3) for name in names]
+    level = not any(ELLIPSIS in lines[-1] for lines in flat)
+    upright = min(max(map(text_width, names), default=0), _LONGEST_NAME)
+    lines = max(map(len, flat), default=1)
+    top = canvas.bottom + (6 + LINE_HEIGHT * lines if level else upright + 8)
     for column, name in enumerate(names):
-        x, short = left + width * (column + 0.5), shortened(name, _LONGEST_NAME)
+        x = left + width * (column + 0.5)
         if level:
-            canvas.text(x, top - 11, name)
+            canvas.label(x, top - 4 - LINE_HEIGHT * lines / 2, name, width - 3, anchor="middle")
         else:
             turn = f"rotate(-90 {x:.1f} {top - 6:.1f})"
-            canvas.text(
-                x, top - 6, short, "start", transform=turn, tip=None if short == name else name
-            )
+            canvas.label(x, top - 6, name, upright, wrap=width >= 30, anchor="start", turn=turn)
     if titles[0]:
         canvas.text(left - 7, top - 11, titles[0], "end", font_weight="bold")
     return top

@@ -1,7 +1,8 @@
 """How wide text will be, and how to make it fit. The widths are near those of Helvetica."""
 
 FONT_SIZE = 12
-LINE_HEIGHT = 14
+LINE_HEIGHT = 13
+ELLIPSIS = "\N{HORIZONTAL ELLIPSIS}"
 
 _EMS = {
     **dict.fromkeys("ijl.,:;'|! ", 0.28),
@@ -23,16 +24,16 @@ def shortened(text: str, room: float) -> str:
         return text
     for kept in range(min(len(text), int(room / 3)), 2, -1):
         end = max(1, 2 * kept // 5)
-        short = f"{text[: kept - end]}\N{HORIZONTAL ELLIPSIS}{text[-end:]}"
+        short = f"{text[: kept - end]}{ELLIPSIS}{text[-end:]}"
         if text_width(short) <= room:
             return short
-    return "\N{HORIZONTAL ELLIPSIS}"
+    return ELLIPSIS
 
 
 def wrapped(text: str, room: float) -> list[str]:
     """One line, or two that break after a space, an underscore or a hyphen."""
     if text_width(text) > room:
         for cut in range(min(len(text) - 1, int(room / 3)), 0, -1):
-            if text[cut - 1] in " _-" and room / 3 < text_width(text[:cut]) <= room:
+            if text[cut - 1] in " _-" and room / 4 < text_width(text[:cut]) <= room:
                 return [text[:cut].rstrip(), shortened(text[cut:], room)]
     return [shortened(text, room)]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unpooled.arrays import Array, Matrix
+from unpooled.arrays import Array
 from unpooled.report.charts.axes import Axis, Scale, draw_x_axis, draw_y_axis
-from unpooled.report.charts.canvas import BLUE, HALF, MUTED, Canvas, Drawing, colour
+from unpooled.report.charts.canvas import BLUE, HALF, MUTED, Canvas, Drawing
 from unpooled.report.charts.groups import draw_samples, group_legend
 from unpooled.report.charts.labels import text_width
 
@@ -35,7 +35,8 @@ def line(values: Sequence[float] | Array, title: str, axis: Axis) -> Drawing:
     """Values of the items numbered from 1, joined by a line. `title` says what the items are."""
     canvas = Canvas(HALF)
     up, left = _upright_axis(canvas, axis, values)
-    places, heights = _slots(canvas, up, left, len(values), title), up.place(values)
+    right, heights = HALF - 20, up.place(values)
+    places = left + (right - left) * (np.arange(len(values)) + 0.5) / len(values)
     points = " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(places, heights, strict=True))
     canvas.add("polyline", points=points, fill="none", stroke=BLUE, stroke_width=1.5)
     every = -(-len(values) // 12)
@@ -44,28 +45,9 @@ def line(values: Sequence[float] | Array, title: str, axis: Axis) -> Drawing:
         if (item - 1) % every == 0:
             canvas.text(x, up.start + 11, str(item), fill=MUTED)
         if len(values) <= 10:
-            canvas.text(x + 4, y - 13, axis.write(value))
-    return canvas.finish()
-
-
-def spreads(
-    quartiles: Matrix, samples: Sequence[str], groups: Sequence[str | None] | None, axis: Axis
-) -> Drawing:
-    """For each sample, a box from its lower to its upper quartile, with a marker at its median."""
-    canvas = Canvas(HALF)
-    series = group_legend(canvas, groups, len(samples))
-    up, left = _upright_axis(canvas, axis, quartiles)
-    order = np.argsort(series, kind="stable")
-    places = np.empty(len(samples))
-    places[order] = _slots(canvas, up, left, len(samples), "Samples", ticks=False)
-    low, median, high = up.place(quartiles).T
-    thickness = min(max(0.7 * (HALF - left) / len(samples), 0.5), 18)
-    for each in sorted(set(series.tolist())):
-        members = np.flatnonzero((series == each) & np.isfinite(low + high))
-        boxes = dict.fromkeys(f"M{places[i]:.1f} {low[i]:.0f}V{high[i]:.0f}" for i in members)
-        path = "".join(boxes)
-        canvas.add("path", d=path, stroke=colour(each), stroke_width=thickness, opacity=".35")
-    draw_samples(canvas, places, median, series, samples)
+            canvas.text(x + 7, y - 13, axis.write(value))
+    canvas.text((left + right) / 2, up.start + 29, title)
+    canvas.bottom = up.start + 38
     return canvas.finish()
 
 
@@ -75,13 +57,3 @@ def _upright_axis(canvas: Canvas, axis: Axis, values: ArrayLike) -> tuple[Scale,
     left = 28 + max(text_width(axis.write(tick)) for tick in scale.ticks)
     draw_y_axis(canvas, scale, left, canvas.width - 20)
     return scale, left
-
-
-def _slots(
-    canvas: Canvas, up: Scale, left: float, count: int, title: str, *, ticks: bool = True
-) -> Array:
-    """Name the x axis, and give the middles of `count` equal parts of it."""
-    right = canvas.width - 20
-    canvas.bottom = up.start + (38 if ticks else 24)
-    canvas.text((left + right) / 2, canvas.bottom - 9, title)
-    return left + (right - left) * (np.arange(count) + 0.5) / count

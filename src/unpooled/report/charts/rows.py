@@ -147,7 +147,7 @@ def _rows(
             canvas.add(
                 "rect", y=middle - pitch / 2, width=canvas.width, height=pitch, fill="#f6f8fa"
             )
-        canvas.label(margin + 4, middle, name, margin, wrap=True)
+        canvas.label(margin + 4, middle, name, margin)
     scale = Scale(axis, values, margin + 16, canvas.width - max(room, 20))
     draw_x_axis(canvas, scale, top, top + pitch * len(names))
     return scale, middles
