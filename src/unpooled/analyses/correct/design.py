@@ -12,7 +12,7 @@ from unpooled.data.table import Sheet, fold
 from unpooled.errors import InputError, SharedInputError, listing, suggestion
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Covariate:
     """A column whose effect is kept or removed. It holds levels, unless it has `numbers`."""
 

@@ -55,6 +55,11 @@ class Correction:
         return self.effects.cautions if self.effects else ()
 
     @cached_property
+    def shifts(self) -> list[Vector]:
+        """What is subtracted from each of this site's batches."""
+        return [level - self.level for level in self.batch_levels]
+
+    @cached_property
     def values(self) -> Matrix:
         """The corrected values, with NaN throughout for withheld features."""
         return self.apply(self.uncorrected, slice(None))
@@ -62,8 +67,8 @@ class Correction:
     def apply(self, values: Matrix, features: Integers | slice) -> Matrix:
         """Correct this site's samples, given their values of some features."""
         result = np.empty_like(values)
-        for batch, level in zip(self.batches, self.batch_levels, strict=True):
-            rows, shift = as_slice(batch.rows), (level - self.level)[features]
+        for batch, shifts in zip(self.batches, self.shifts, strict=True):
+            rows, shift = as_slice(batch.rows), shifts[features]
             if isinstance(rows, slice):
                 np.subtract(values[rows], shift, out=result[rows])
             else:

@@ -67,10 +67,6 @@ BATCH_OPENINGS: Openings = {
 
 OPENINGS: Openings = {
     "features": Opening(Kind.NAMES, "The ids of the features that this site measured."),
-    "scale": Opening(
-        Kind.NAMES,
-        "One word on whether this site's values look like logarithms or like raw values.",
-    ),
     **BATCH_OPENINGS,
     "batch_places": Opening(
         Kind.COUNTS,

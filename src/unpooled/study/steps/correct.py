@@ -1,0 +1,41 @@
+"""The `correct` step."""
+
+from dataclasses import replace
+from typing import Any
+
+from unpooled.analyses.correct.analysis import Samples, correct
+from unpooled.analyses.correct.design import read_design
+from unpooled.analyses.correct.openings import OPENINGS
+from unpooled.analyses.correct.scale import on_log_scale
+from unpooled.data.sites import Site
+from unpooled.federation import Rules
+from unpooled.settings.correct import Correct
+from unpooled.study.step import FederatedStep
+
+
+def _load(site: Site, settings: Correct) -> Samples:
+    # fedRBE lets each site name its own batch column and take its own logarithms.
+    fedrbe: dict[str, Any] = site.settings.get("fedrbe", {})
+    settings = replace(
+        settings,
+        batch=settings.batch or fedrbe.get("batch"),
+        log2=settings.log2 or fedrbe.get("log2", False),
+    )
+    table = site.table()
+    design = read_design(
+        table.samples,
+        batch=settings.batch,
+        keep=settings.keep,
+        remove=settings.remove,
+        categorical=settings.categorical,
+    )
+    design = design.placed(fedrbe.get("position"), fedrbe.get("reference_batch") or False)
+    return Samples(on_log_scale(table, settings), design, site.is_anndata)
+
+
+def _rules(settings: Correct, pooled: bool) -> Rules:
+    """A pooled run opens nothing, so it withholds only what cannot be estimated."""
+    return Rules(min_samples=1, max_leverage=1.0) if pooled else Rules()
+
+
+STEP = FederatedStep(OPENINGS, _load, correct, _rules)
