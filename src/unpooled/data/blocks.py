@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from unpooled.arrays import Integers
+from unpooled.arrays import Integers, Mask
 from unpooled.data.grouping import Columns, Groups, group_sheet, sheet_columns
 from unpooled.data.table import Sheet, Table, fold
 from unpooled.data.values import check_counts
@@ -111,7 +111,7 @@ def _cell_type_names(renamed: Mapping[str, str], notes: list[str]) -> Naming:
     return naming
 
 
-def _number_pairs(pairs: Integers, labelled: np.ndarray) -> tuple[Integers, list[int]]:
+def _number_pairs(pairs: Integers, labelled: Mask) -> tuple[Integers, list[int]]:
     distinct = np.unique(pairs[labelled])
     return np.where(labelled, np.searchsorted(distinct, pairs), len(distinct)), distinct.tolist()
 

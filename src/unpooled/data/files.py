@@ -20,6 +20,7 @@ _DAMAGE = (OSError, EOFError, zlib.error, isal_zlib.error)
 @contextmanager
 def reading(path: Path, *damage: type[Exception]) -> Iterator[None]:
     """Turn the errors of a missing, locked or damaged file into one that names it."""
+    faults: tuple[type[Exception], ...] = (*_DAMAGE, *damage)
     try:
         yield
     except FileNotFoundError:
@@ -28,7 +29,7 @@ def reading(path: Path, *damage: type[Exception]) -> Iterator[None]:
         raise InputError(
             f"{path} cannot be opened. Close any program that has it open, or ask for access."
         ) from None
-    except (*_DAMAGE, *damage) as error:
+    except faults as error:
         cause = str(error).partition("\n")[0]
         raise InputError(
             f"{path} is damaged, or is not the kind of file that its name says ({cause}). "
@@ -49,7 +50,7 @@ def stem_of(path: Path) -> str:
 def open_bytes(path: Path) -> IO[bytes]:
     """Open a file, decompressing it if its name ends in .gz."""
     if path.suffix.lower() == ".gz":
-        return cast(IO[bytes], igzip.IGzipFile(path, "rb"))
+        return cast(IO[bytes], igzip.IGzipFile(path, "rb"))  # type: ignore[no-untyped-call]
     return path.open("rb")
 
 

@@ -162,17 +162,17 @@ def _read_table(data: Path, sheet: Path | None, layout: Layout) -> Table:
     return replace(table, aliases=aliases | table.aliases)
 
 
-def result_sites(path: Path) -> list[Path] | None:
-    """The sites in a folder of results, in the order of its run; None if it is no such folder."""
+def result_sites(path: Path) -> list[Path]:
+    """The sites in a folder of results, in the order of its run. Any other path has none."""
     sites = path if Path(os.path.abspath(path)).name == "sites" else path / "sites"  # noqa: PTH100
     with reading(path):
         own_data = path.is_dir() and _files(path, TABLE_KINDS + _ANNDATA, "data", "scores")
         if not sites.is_dir() or own_data or (path / FILE_NAME).exists():
-            return None
+            return []
         found = [p for p in sorted(sites.iterdir()) if p.is_dir() and p.name[0] != "."]
     summary, order = sites / ".." / "shared" / "summary.json", []
     if summary.is_file():
         with reading(summary, ValueError, TypeError, AttributeError):
             order = list(json.loads(read_text(summary)).get("sites", ()))
     found.sort(key=lambda site: order.index(site.name) if site.name in order else len(order))
-    return found or None
+    return found

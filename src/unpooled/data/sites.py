@@ -133,7 +133,7 @@ def _is_source(source: object) -> bool:
 
 def _expanded(source: object) -> list[object]:
     if isinstance(source, str | os.PathLike):
-        return [*(result_sites(Path(source).expanduser()) or [source])]
+        return [*result_sites(Path(source).expanduser())] or [source]
     return [source]
 
 

@@ -49,7 +49,9 @@ class _Inflated:
         if skipped_filters:
             spans = (slice(at, at + size) for at, size in zip(corner, self.chunks, strict=True))
             return np.asarray(self._dataset[tuple(spans)])
-        content = np.frombuffer(isal_zlib.decompress(stored, bufsize=self._chunk_bytes), np.uint8)
+        content: Array = np.frombuffer(
+            isal_zlib.decompress(stored, bufsize=self._chunk_bytes), np.uint8
+        )
         if self._shuffled:
             content = np.column_stack(tuple(content.reshape(self._dtype.itemsize, -1)))
         return content.view(self._dtype).reshape(self.chunks)

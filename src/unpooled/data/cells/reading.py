@@ -24,7 +24,7 @@ _COUNT_LAYERS = ("counts", "count", "raw_counts", "counts_raw", "rawcounts", "ra
 
 
 def cell_blocks(cells: Cells, keys: Keys, layout: Layout, *, counts: bool) -> Table:
-    """The counts summed by block. Without `counts`, rows that are blocks already may be anything."""
+    """The counts summed by block. Without `counts`, rows that are blocks may be anything."""
     main = main_assay(cells, layout)
     size = cells.assays[main]().matrix.shape[0]
     limits.check_size(cells.source, size, limits.MOST_CELLS, "cells", "Split it by donor.")
@@ -42,17 +42,17 @@ def cell_blocks(cells: Cells, keys: Keys, layout: Layout, *, counts: bool) -> Ta
             continue
         used = f"The {'values' if as_they_are else 'counts'} in {_spoken(name)} are used."
         return _filled(named, assay, sums, blocks.sheet, (used, *blocks.notes))
-    others = [name for name in cells.assays if name not in candidates]
-    raise InputError(
-        f"{cells.source} has no raw counts in {' or '.join(map(_spoken, candidates))}: the values "
-        "are fractional, negative or missing, and normalised values cannot be added up. Save the "
-        'counts as layers["counts"]. '
-        + (
-            f"If one of {listing(map(_plain, others))} holds them, name it as layer under [data] in site.toml. "
-            if others
-            else ""
-        )
-        + "For estimated counts, put fractional_counts = true under [data] in site.toml."
+    raise InputError(_no_counts(cells, candidates))
+
+
+def _no_counts(cells: Cells, tried: list[str]) -> str:
+    others = listing(_plain(name) for name in cells.assays if name not in tried)
+    elsewhere = f"If they are in {others}, name that as layer under [data] in site.toml. "
+    return (
+        f"{cells.source} has no raw counts in {' or '.join(map(_spoken, tried))}: the values are "
+        "fractional, negative or missing, and normalised values cannot be added up. Save the "
+        f'counts as layers["counts"]. {elsewhere if others else ""}For estimated counts, put '
+        "fractional_counts = true under [data] in site.toml."
     )
 
 
@@ -84,7 +84,8 @@ def main_assay(cells: Cells, layout: Layout) -> str:
     if found := _count_assays(cells) or (list(cells.assays) if len(cells.assays) == 1 else []):
         return found[0]
     raise InputError(
-        f"{cells.source} has no X. Save its values there, or name a layer under [data] in site.toml."
+        f"{cells.source} has no X. Save its values there, or name a layer "
+        "under [data] in site.toml."
     )
 
 
@@ -110,7 +111,7 @@ def _entries(column: Column) -> list[str | None]:
 
 
 def _genes(cells: Cells, assay: Assay, rows: int, layout: Layout) -> Table:
-    """A table that has its features and nothing else yet: faults in them show before the long read."""
+    """A table with only its features yet, so that faults in them show before the long read."""
     index, source = assay.genes.ids(), cells.source
     if assay.matrix.shape != (rows, len(index)):
         raise DamagedMatrixError("its matrix does not fit its cells and genes")

@@ -43,4 +43,4 @@ def _adder(size: int) -> Callable[[Vector, Integers, Vector], None]:
         return np.add.at
     from unpooled.data.cells.compiled import add_at
 
-    return add_at
+    return add_at  # type: ignore[no-any-return]

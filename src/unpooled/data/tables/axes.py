@@ -16,7 +16,7 @@ _FEATURES_IN = 'put features_in = "rows" or "columns" under [data] in site.toml'
 
 
 @dataclass(frozen=True)
-class Axis:
+class SampleAxis:
     """The names along the axis of samples, and which of them are in the sheet.
 
     With samples in rows, `id_column` is the column that the names come from, if one does.
@@ -28,9 +28,9 @@ class Axis:
     match: Match = field(default_factory=lambda: Match({}))
 
 
-def find_samples(data: Grid, sheet: Grid, layout: Layout) -> tuple[Sheet, Axis]:
+def find_samples(data: Grid, sheet: Grid, layout: Layout) -> tuple[Sheet, SampleAxis]:
     """The sheet, and the axis of the data that holds its ids."""
-    choices = [Axis(True, data.header), _rows(data, layout, sheet)]
+    choices = [SampleAxis(True, data.header), _rows(data, layout, sheet)]
     if layout.features_in:
         choices = [choices[layout.features_in == "columns"]]
     first = _named(sheet, layout.sample_id)
@@ -53,7 +53,9 @@ def find_samples(data: Grid, sheet: Grid, layout: Layout) -> tuple[Sheet, Axis]:
     )
 
 
-def _best(data: Grid, ids: Sequence[str], choices: list[Axis], prefix: str | None) -> Axis:
+def _best(
+    data: Grid, ids: Sequence[str], choices: list[SampleAxis], prefix: str | None
+) -> SampleAxis:
     """The axis whose names agree most with the ids."""
     known = set(ids) - {""}
     exact = [axis for axis in choices if known <= set(axis.names)]
@@ -65,7 +67,7 @@ def _best(data: Grid, ids: Sequence[str], choices: list[Axis], prefix: str | Non
         match = match_samples(ids, axis.names, prefix if axis.in_columns else None)
         names = len(axis.names) - axis.in_columns
         agreement = len(match.pairs) / max(1, len(known) + names - len(match.pairs))
-        scored.append((agreement, Axis(axis.in_columns, axis.names, axis.id_column, match)))
+        scored.append((agreement, SampleAxis(axis.in_columns, axis.names, axis.id_column, match)))
     if len(scored) == 2 and scored[0][0] == scored[1][0] > 0:
         raise InputError(
             f"{data.source} has the sample ids both as its rows and as its columns. "
@@ -74,14 +76,14 @@ def _best(data: Grid, ids: Sequence[str], choices: list[Axis], prefix: str | Non
     return max(scored, key=lambda pair: pair[0])[1]
 
 
-def own_samples(data: Grid, layout: Layout) -> tuple[Sheet, Axis]:
+def own_samples(data: Grid, layout: Layout) -> tuple[Sheet, SampleAxis]:
     """The samples of data that come without a sheet."""
     features_in = layout.features_in or _evident_orientation(data)
     if features_in == "columns":
         axis = _rows(data, layout, None)
         positions = list(range(data.height))
     else:
-        axis = Axis(True, data.header)
+        axis = SampleAxis(True, data.header)
         ids = data.first_column() if layout.feature_id is None else data.find(layout.feature_id)
         named = [at for at, name in enumerate(data.header) if name and at != ids]
         candidates = [at for at in named if not describes_features(data.header[at])]
@@ -91,7 +93,7 @@ def own_samples(data: Grid, layout: Layout) -> tuple[Sheet, Axis]:
         ]
     match = Match({at: row for row, at in enumerate(positions)})
     sheet = Sheet([axis.names[at] for at in positions], {}, data.source)
-    return sheet, Axis(axis.in_columns, axis.names, axis.id_column, match)
+    return sheet, SampleAxis(axis.in_columns, axis.names, axis.id_column, match)
 
 
 def _evident_orientation(data: Grid) -> str:
@@ -112,7 +114,7 @@ def _named(grid: Grid, column: str | int | None) -> int | None:
     return grid.find(column) if known and column else None
 
 
-def _rows(data: Grid, layout: Layout, sheet: Grid | None) -> Axis:
+def _rows(data: Grid, layout: Layout, sheet: Grid | None) -> SampleAxis:
     given = layout.sample_id
     if given is not None and (sheet is None or _named(sheet, given) is None):
         column = data.find(given)
@@ -120,7 +122,7 @@ def _rows(data: Grid, layout: Layout, sheet: Grid | None) -> Axis:
         column = _named(data, given) or data.first_column()
     names, heading = data.text(column), data.header[column]
     if sheet or given is not None or data.indexed or not heading or names_samples(heading):
-        return Axis(False, names, column)
+        return SampleAxis(False, names, column)
     if heading in layout.covariates or all(map(NUMBER.fullmatch, filter(None, names))):
-        return Axis(False, list(map(str, range(data.height))))
-    return Axis(False, names, column)
+        return SampleAxis(False, list(map(str, range(data.height))))
+    return SampleAxis(False, names, column)

@@ -28,7 +28,7 @@ class _FrameGrid(Grid):
         values = np.empty(words.shape)
         if numeric.any():
             values[:, numeric] = self._block(np.array(columns)[numeric].tolist())
-        for position in np.flatnonzero(~numeric):
+        for position in np.flatnonzero(~numeric).tolist():
             cells = pl.Series(self.text(columns[position]), dtype=pl.String)
             values[:, position], words[:, position] = parse_numbers(cells)
         return Numbers(values, words)

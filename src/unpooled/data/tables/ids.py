@@ -16,9 +16,8 @@ def check_ids(
     """Refuse ids that are empty or repeated, saying where they are."""
     distinct = set(ids)
     if "" in distinct:
-        raise InputError(
-            f"{source}, {place(ids.index(''))} has no {what} id. Fill it in, or delete it. {remedy}".strip()
-        )
+        where = place(ids.index(""))
+        raise InputError(f"{source}, {where} has no {what} id. Fill it in, or delete it.")
     if len(distinct) == len(ids):
         return
     seen: dict[str, int] = {}
