@@ -113,7 +113,7 @@ def _cell_type_names(renamed: Mapping[str, str], notes: list[str]) -> Naming:
 
 def _number_pairs(pairs: Integers, labelled: Mask) -> tuple[Integers, list[int]]:
     distinct = np.unique(pairs[labelled])
-    return np.where(labelled, np.searchsorted(distinct, pairs), len(distinct)), distinct.tolist()
+    return np.where(labelled, distinct.searchsorted(pairs), len(distinct)), distinct.tolist()
 
 
 def _cell_counts(columns: Columns, groups: Groups, sizes: Integers) -> tuple[str | None, list[str]]:

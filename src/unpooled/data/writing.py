@@ -36,7 +36,7 @@ def _write_table(table: Table, path: Path) -> None:
     rows = table.values
     # Counts are written as 12, not 12.0.
     whole = all(map(_is_whole, rows))
-    columns = [_series(row.astype(np.int64) if whole else row) for row in rows]
+    columns = [_series(row.astype(np.int32) if whole else row) for row in rows]
     heading = "feature"
     while heading in table.samples.ids:
         heading += "_id"
@@ -44,7 +44,7 @@ def _write_table(table: Table, path: Path) -> None:
 
 
 def _is_whole(row: Array) -> bool:
-    return bool((np.rint(row) == row).all() and np.abs(row).max(initial=0) < 2**53)
+    return bool((np.rint(row) == row).all() and np.abs(row).max(initial=0) < 2**31)
 
 
 def _series(entries: Sequence[Any] | Array) -> pl.Series:

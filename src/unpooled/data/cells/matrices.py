@@ -13,7 +13,7 @@ import numpy as np
 
 from unpooled.arrays import Array, Integers
 
-PART_SIZE = 1 << 19  # values
+PART_SIZE = 1 << 18  # values
 
 Entries = tuple[Integers, Array]
 Part = Callable[[], Entries]

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -11,13 +10,13 @@ from unpooled.data import features, limits
 from unpooled.data.blocks import Keys, find_blocks
 from unpooled.data.cells.dataset import Assay, Axis, Cells
 from unpooled.data.cells.matrices import DamagedMatrixError
-from unpooled.data.cells.summing import RejectedError, sum_rows
+from unpooled.data.cells.summing import Expected, NotCountsError, sum_rows
 from unpooled.data.grouping import Column
 from unpooled.data.headings import names_features
 from unpooled.data.manifest import Layout
 from unpooled.data.table import Sheet, Table, fold
 from unpooled.data.tables.ids import check_ids
-from unpooled.data.values import are_counts, without_infinities
+from unpooled.data.values import without_infinities
 from unpooled.errors import InputError, listing, suggestion
 
 _COUNT_LAYERS = ("counts", "count", "raw_counts", "counts_raw", "rawcounts", "raw", "umi", "umis")
@@ -30,15 +29,16 @@ def cell_blocks(cells: Cells, keys: Keys, layout: Layout, *, counts: bool) -> Ta
     limits.check_size(cells.source, size, limits.MOST_CELLS, "cells", "Split it by donor.")
     blocks = find_blocks(cells.cells.columns, keys, cells.source, cells.cells.unusable)
     as_they_are = blocks.are_single_rows and not counts
-    accept = partial(are_counts, fractional=layout.fractional_counts)
+    expected: Expected = "fractional counts" if layout.fractional_counts else "counts"
+    expected = "anything" if as_they_are else expected
     candidates = [main] if as_they_are or layout.layer else _count_assays(cells)
     for name in candidates:
         assay, count = cells.assays[name](), len(blocks.sheet.ids)
         limits.check_shape(cells.source, count, assay.matrix.shape[1], "blocks")
         named = _genes(cells, assay, len(blocks.of_row), layout)
         try:
-            sums = sum_rows(assay.matrix, blocks.of_row, count, None if as_they_are else accept)
-        except RejectedError:
+            sums = sum_rows(assay.matrix, blocks.of_row, count, expected)
+        except NotCountsError:
             continue
         used = f"The {'values' if as_they_are else 'counts'} in {_spoken(name)} are used."
         return _filled(named, assay, sums, blocks.sheet, (used, *blocks.notes))
@@ -65,7 +65,7 @@ def cell_table(cells: Cells, layout: Layout) -> Table:
     check_ids(cells.source, "sample", ids, lambda row: f"row {row + 1}")
     named = _genes(cells, assay, len(ids), layout)
     columns = {column: _entries(read(None)) for column, read in cells.cells.columns.items()}
-    values = sum_rows(assay.matrix, np.arange(len(ids)), len(ids), None)
+    values = sum_rows(assay.matrix, np.arange(len(ids)), len(ids), "anything")
     sheet = Sheet(ids, columns, cells.source, cells.cells.unusable)
     notes = (f"The values in {_spoken(name)} are used.",) if len(cells.assays) > 1 else ()
     return _filled(named, assay, values, sheet, notes)

@@ -1,46 +1,49 @@
 """Add up the rows of a matrix by group."""
 
-from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 
 from unpooled import progress
-from unpooled.arrays import Array, Integers, Matrix, Vector
+from unpooled.arrays import Array, Integers, Matrix
 from unpooled.data.cells.matrices import CellMatrix, Entries, Part
 from unpooled.data.threads import in_order
+from unpooled.data.values import are_counts
 
-# Below this many values, loading the compiled loop takes longer than it saves.
-_WORTH_COMPILING = 150_000_000
-
-
-class RejectedError(Exception):
-    """A matrix holds values that were not accepted."""
+Expected = Literal["counts", "fractional counts", "anything"]
+_EXACT_IN_FLOAT32 = 2**24
 
 
-def sum_rows(
-    matrix: CellMatrix, group_of_row: Integers, groups: int, accept: Callable[[Array], bool] | None
-) -> Matrix:
-    """Each group's sum. Rows of the group numbered `groups` are left out."""
-    genes = matrix.shape[1]
-    sums = np.zeros((groups + 1) * genes)
+class NotCountsError(Exception):
+    """A matrix that was expected to hold counts does not."""
 
+
+def sum_rows(matrix: CellMatrix, group_of_row: Integers, groups: int, expected: Expected) -> Matrix:
+    """Each group's sum. Rows of the group numbered `groups` are left out.
+
+    Adding waits on memory, so float32 is twice as fast. Sums of counts only grow, so if they end
+    within its range of whole numbers, every step was exact.
+    """
+    if expected == "counts":
+        sums = _sum(matrix, group_of_row, groups, expected, np.float32)
+        if sums.max() < _EXACT_IN_FLOAT32:
+            return sums.astype(np.float64)
+    return _sum(matrix, group_of_row, groups, expected, np.float64)
+
+
+def _sum(
+    matrix: CellMatrix, group_of_row: Integers, groups: int, expected: Expected, dtype: type
+) -> Array:
     def read(part: Part) -> Entries:
         positions, values = part()
-        if accept and not accept(values):
-            raise RejectedError
-        return positions, values.astype(np.float64, copy=False)
+        if expected != "anything" and not are_counts(values, fractional=expected != "counts"):
+            raise NotCountsError
+        return positions, values.astype(dtype, copy=False)
 
-    add_at, done = _adder(matrix.size), 0
+    genes, done = matrix.shape[1], 0
+    sums: Array = np.zeros((groups + 1) * genes, dtype)
     for positions, values in in_order(read, matrix.parts(group_of_row * genes)):
-        add_at(sums, positions, values)
+        np.add.at(sums, positions, values)
         done += len(values)
         progress.advance("Reading cells", done, matrix.size)
     return sums.reshape(-1, genes)[:groups]
-
-
-def _adder(size: int) -> Callable[[Vector, Integers, Vector], None]:
-    if size < _WORTH_COMPILING:
-        return np.add.at
-    from unpooled.data.cells.compiled import add_at
-
-    return add_at  # type: ignore[no-any-return]
