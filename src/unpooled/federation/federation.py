@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from unpooled.arrays import Array, Mask, Matrix
 from unpooled.errors import DisclosureError, ProtocolError
 from unpooled.federation.crypto.secure_sum import check_range, secure_sum, secure_tally
+from unpooled.federation.intersection import intersect
 from unpooled.federation.link import Link
 from unpooled.federation.openings import Kind
 from unpooled.federation.rules import MIN_SITES, Backed, Support
@@ -115,6 +116,11 @@ class Federation:
         if self.name == by:
             self._link.send(self.sites, {name: compute()})
         return cast(T, self._link.receive(by, name)[0])
+
+    def intersect(self, names: Sequence[str]) -> list[str]:
+        """The names that every site has, sorted. No site sees a name that it does not hold."""
+        self._link.exchange += 1
+        return sorted(names) if self.pooled else intersect(self._link, names)
 
     def eigenvectors(self, block: Matrix, rank: int, *, recentre: bool = False) -> Matrix | Mask:
         """This site's rows of the leading eigenvectors of XX', whose trace must be below 1.

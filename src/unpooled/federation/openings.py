@@ -9,6 +9,7 @@ class Kind(StrEnum):
     """What an opening is made of, which decides the rules that apply to it."""
 
     NAMES = "names"  # of features, cell types, columns or levels; never of samples
+    PSEUDONYMS = "pseudonyms"  # which of its own donors a recipient shares with other sites
     COUNTS = "counts"  # of samples or sites
     MEASUREMENTS = "measurements"  # computed from measured values; needs a Support
     AGREED = "agreed"  # computed from what every site already knows

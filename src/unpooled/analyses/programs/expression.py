@@ -1,0 +1,108 @@
+"""From counts to log levels, against references that all sites share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from unpooled.analyses.programs.cohort import Cohort
+from unpooled.analyses.programs.model import Depth, library_sizes, log_levels
+from unpooled.arrays import Array, Integers, Matrix, Vector
+from unpooled.errors import DisclosureError
+from unpooled.federation import Backed, Federation, Support
+from unpooled.progress import advance
+from unpooled.stats.tmm import log_tmm_factors
+
+
+@dataclass(frozen=True)
+class Expression:
+    """One cell type at this site, over the genes that enough donors express."""
+
+    cell_type: str
+    holders: Support  # donors with this cell type, over all sites
+    genes: Integers
+    expressing: Integers  # non-zero donors of each gene, over all sites
+    values: Matrix  # this site's donors who have the cell type x genes
+    libraries: Vector
+    depth: Depth | None = None
+
+
+def gather_expression(cohort: Cohort, federation: Federation) -> list[Expression]:
+    """Each kept cell type's values as they were given, without the genes that are too rare."""
+    places = {name: np.where(mask, cohort.own_genes, -1) for name, mask in cohort.measured.items()}
+    blocks = {name: cohort.blocks.values(name, own) for name, own in places.items()}
+    own = np.array([(values != 0).sum(axis=0, dtype=np.int32) for values in blocks.values()])
+    (expressing,) = federation.sum(expressing_donors=own)
+    least = cohort.least_donors
+    panels = []
+    for name, donors in zip(places, expressing, strict=True):
+        values, genes = blocks.pop(name), np.flatnonzero(donors >= least)
+        if len(genes):
+            kept = values if len(genes) == len(donors) else values.take(genes, axis=1)
+            support = cohort.support(name)
+            panels.append(
+                Expression(name, support, genes, donors[genes], kept, library_sizes(values))
+            )
+    if not panels:
+        raise DisclosureError(
+            f"No gene is expressed in {least} donors of any cell type. Ask for a lower rank."
+        )
+    return panels
+
+
+def normalize(
+    panels: list[Expression], genes: int, federation: Federation, *, tmm: bool
+) -> list[Expression]:
+    """ln(1 + 10^4 count / (library f)). TMM factors f have a geometric mean of 1."""
+    shares = [(1 / panel.libraries) @ panel.values for panel in panels]
+    share_totals, library_totals = federation.sum(
+        reference_profile=by_gene(panels, shares),
+        library_sizes=_by_cell_type(panels, [panel.libraries.sum() for panel in panels]),
+    )
+    donors = np.array([panel.holders.samples for panel in panels])
+    references = [total / n for total, n in zip(split(share_totals, panels), donors, strict=True)]
+    libraries = (library_totals / donors).tolist()
+
+    factors = [np.zeros(len(panel.values)) for panel in panels]
+    centres = np.zeros(len(panels))
+    if tmm:
+        for at, panel in enumerate(panels):
+            factors[at] = log_tmm_factors(
+                panel.values, panel.libraries, references[at], libraries[at]
+            )
+            advance("Normalising", at + 1, len(panels))
+        (totals,) = federation.sum(depth_factors=_by_cell_type(panels, [f.sum() for f in factors]))
+        centres = totals / donors
+
+    for at, panel in enumerate(panels):
+        reference = np.zeros(genes)
+        reference[panel.genes] = references[at]
+        levels = log_levels(panel.values, panel.libraries * np.exp(factors[at] - centres[at]))
+        depth = Depth(reference, libraries[at], float(centres[at]) if tmm else None)
+        # One at a time, so that counts and levels are never both held in full.
+        panels[at] = replace(panel, values=levels, depth=depth)
+    return panels
+
+
+def gene_support(panels: Sequence[Expression]) -> Support:
+    """The non-zero donors behind each gene of each cell type.
+
+    A site that has the cell type contributes to all of its genes, be it with zeros.
+    """
+    sites = np.repeat([p.holders.sites for p in panels], [len(p.genes) for p in panels])
+    return Support(np.concatenate([panel.expressing for panel in panels]), sites)
+
+
+def by_gene(panels: Sequence[Expression], parts: Sequence[Vector]) -> Backed:
+    """A value for each gene of each cell type, ready for one sum."""
+    return gene_support(panels).backs(np.concatenate(parts))
+
+
+def split(joined: Array, panels: Sequence[Expression]) -> list[Array]:
+    """The total of such a sum, by cell type."""
+    return np.split(joined, np.cumsum([len(panel.genes) for panel in panels])[:-1])
+
+
+def _by_cell_type(panels: Sequence[Expression], values: Sequence[float]) -> Backed:
+    samples, sites = np.array([(p.holders.samples, p.holders.sites) for p in panels]).T
+    return Support(samples, sites).backs(values)
