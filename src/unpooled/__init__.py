@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         programs,
         project,
         pseudobulk,
+        run,
     )
 
 __version__ = "0.1.0"
@@ -38,6 +39,7 @@ __all__ = [
     "programs",
     "project",
     "pseudobulk",
+    "run",
 ]
 
 

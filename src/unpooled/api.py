@@ -25,6 +25,7 @@ __all__ = [
     "programs",
     "project",
     "pseudobulk",
+    "run",
 ]
 
 _COMMON = """\
@@ -86,6 +87,24 @@ def _document(function: Any, name: str) -> None:
     function.__signature__ = signature.replace(parameters=[sites, *own, *common])
     described = "".join(f"\n{option.name}: {option.help}" for option in options(settings))
     function.__doc__ = f"{inspect.getdoc(settings)}\n\n{_COMMON}{described}"
+
+
+def run(
+    study: str | Path,
+    sites: object = None,
+    *,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    engine: Engine = "local",
+) -> dict[str, Result]:
+    """Try a study file on this machine, and return each step's result under the step's name.
+
+    `sites` holds data for each of the study's sites, unless the file names it with `trial`.
+    """
+    from unpooled.study.trying import run_study
+
+    with progress_bars(shown=current_listener() is None):
+        return run_study(study, sites, out=out, overwrite=overwrite, engine=engine)
 
 
 pseudobulk = _analysis("pseudobulk")

@@ -126,7 +126,7 @@ def test_the_ledger_lists_what_each_member_received(tmp_path):
             (sender, entry.name)
             for sender, ledger in result.ledgers.items()
             for entry in ledger
-            if member in entry.sent_to and entry.name != "greeting"
+            if member in entry.sent_to and entry.name not in ("greeting", "finished")
         )
         assert received == listed
     entry = result.ledgers["site_2"][-1]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from unpooled.errors import InputError
+from unpooled.errors import InputError, UnpooledError
 from unpooled.federation.openings import Kind
 
 LEDGER_FORMAT = 1
@@ -49,11 +49,18 @@ class Ledger:
     def record(self, entries: list[Entry]) -> None:
         """Add the entries of one message."""
         self.entries += entries
-        if self._path is not None:
+        if self._path is None:
+            return
+        try:
             with self._path.open("ab") as file:
                 file.write(encode_ledger(entries))
                 file.flush()
                 os.fsync(file.fileno())
+        except OSError as error:
+            raise UnpooledError(
+                f"{self._path} cannot be written ({error.strerror}), and nothing is sent that "
+                "the ledger does not hold."
+            ) from error
 
 
 def encode_ledger(entries: list[Entry]) -> bytes:

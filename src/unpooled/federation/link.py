@@ -2,12 +2,13 @@
 
 from collections import deque
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from unpooled.errors import ProtocolError, listing
+from unpooled.errors import ProtocolError, UnpooledError, listing
 from unpooled.federation import messages
 from unpooled.federation.crypto.channel import Channel, Seat
 from unpooled.federation.ledger import Entry, Form, Ledger
@@ -103,9 +104,14 @@ class Link:
         """Stop the other members, if there are keys to tell them with."""
         if self.channel.connected:
             parts = {"stop": [reason, exit_status]}
-            self._record(self.roster.names, parts, Form.CLEAR)
+            try:
+                self._record(self.roster.names, parts, Form.CLEAR)
+            except (UnpooledError, OSError):
+                # No words leave that the ledger lacks, but the others must not be left waiting.
+                parts = {"stop": ["it cannot write its ledger.", 1]}
             for peer in self.channel.masks:
-                self.channel.send(peer, messages.encode(parts), stop=True)
+                with suppress(UnpooledError, OSError):
+                    self.channel.send(peer, messages.encode(parts), stop=True)
 
     def _record(
         self,

@@ -30,8 +30,8 @@ def take_part(link: Link, work: Callable[[Federation], T] | None) -> T | None:
             _assist(link)
             return None
         result = work(Federation(link))
-        if link.name == link.roster.sites[0]:
-            link.send(link.roster.assistants, {"finished": True})
+        # Whoever still waits for this site gets this in place of its message, and stops.
+        link.send(link.roster.names, {"finished": True})
         return result
     except (MemberStoppedError, TransportError):
         raise

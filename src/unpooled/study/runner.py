@@ -31,8 +31,7 @@ def run_analysis(
 
     `given` holds the settings that the user chose. Every way in comes through here.
     """
-    if engine not in get_args(Engine):
-        raise InputError(f"There is no engine '{engine}'. {suggestion(engine, get_args(Engine))}")
+    check_engine(engine)
     sites = open_sites(onward_sites(sources))
     if not sites:
         raise InputError("Give at least one site.")
@@ -43,6 +42,12 @@ def run_analysis(
     if out is not None:
         result.save(out, overwrite=overwrite)
     return result
+
+
+def check_engine(engine: str) -> None:
+    """Refuse an unknown engine."""
+    if engine not in get_args(Engine):
+        raise InputError(f"There is no engine '{engine}'. {suggestion(engine, get_args(Engine))}")
 
 
 def settle_settings(analysis: str, given: Mapping[str, object], sites: Sequence[Site]) -> Settings:
@@ -69,7 +74,7 @@ def run_step(sites: Sequence[Site], settings: Settings, engine: Engine = "local"
     if engine == "nats" and len(sites) > 1:
         from unpooled.study.rehearsal import rehearse
 
-        return rehearse(sites, settings)
+        return rehearse(sites, settings, assistants_for(sites, vertical=step.vertical(settings)))
     return _run_in_threads(step, sites, settings)
 
 

@@ -1,0 +1,155 @@
+"""Who is there, with which study, and how far they have come. Nothing here touches a socket."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from unpooled.errors import MemberStoppedError, SharedInputError
+from unpooled.federation.crypto.channel import PROTOCOL_VERSION
+from unpooled.federation.messages import Buffer
+from unpooled.federation.roster import Roster
+from unpooled.federation.transports.nats.notices import Notice, Standing, sign, verified
+
+
+class DisagreementError(SharedInputError):
+    """Members are not in the same study. The message names only members and steps."""
+
+
+@dataclass(frozen=True)
+class Attendee:
+    """Who attends which study. `study` is a digest of all that members must agree on."""
+
+    name: str
+    identity: Ed25519PrivateKey
+    roster: Roster
+    study: bytes
+
+
+class Attendance:
+    """One session's view of the others. `post` sends notices, given by recipient."""
+
+    def __init__(
+        self, attendee: Attendee, session: bytes, post: Callable[[dict[str, bytes]], None]
+    ) -> None:
+        self._me, self._session, self._post = attendee, session, post
+        members = attendee.roster.members
+        self._keys = {m.name: m.public_key or b"" for m in members if m.name != attendee.name}
+        self._standing = Standing()
+        self._stopped: tuple[str, int] | None = None
+        self._revision = 0
+        self._latest: dict[str, Notice] = {}
+        self._ended: set[bytes] = set()
+        self._forged: set[str] = set()
+
+    def announce(self, standing: Standing) -> None:
+        """Tell everyone how far this member has come."""
+        self._standing = standing
+        self._tell(list(self._keys))
+
+    def stop(self, error: BaseException) -> None:
+        """Tell everyone that this member has failed, in words that the hub may read."""
+        public = isinstance(error, DisagreementError)
+        reason = str(error) if public else "it failed or left. The details are shown there."
+        self._stopped = reason, getattr(error, "exit_status", 1)
+        self._tell(list(self._keys))
+
+    def hear(self, sender: str, posted: Buffer) -> None:
+        """Take in a notice, and answer it if it is the first of a session."""
+        notice = verified(posted, self._keys[sender])
+        if notice is None or (notice.sender, notice.recipient) != (sender, self._me.name):
+            self._forged.add(sender)
+            return
+        known = self._latest.get(sender)
+        if known is not None and known.session == notice.session:
+            if notice.revision > known.revision:
+                self._latest[sender] = notice
+        elif notice.session not in self._ended:
+            if known is not None:
+                self._ended.add(known.session)
+            self._latest[sender] = notice
+            self._tell([sender])
+
+    def check(self) -> None:
+        """Stop if a member that is there disagrees or has stopped. Old notices stop nobody."""
+        present = self._present()
+        for name, notice in present.items():
+            if disagreement := self._disagreement(name, notice):
+                raise DisagreementError(disagreement)
+        for name, notice in present.items():
+            if notice.stopped is not None:
+                raise MemberStoppedError(name, *notice.stopped)
+
+    def sessions(self) -> dict[str, bytes] | None:
+        """Every member's session, once all have answered this one."""
+        if self.absent():
+            return None
+        return {self._me.name: self._session} | {n: v.session for n, v in self._latest.items()}
+
+    def inputs(self) -> dict[str, bytes]:
+        """What each other member has said of its data."""
+        return {name: notice.standing.inputs for name, notice in self._latest.items()}
+
+    def absent(self) -> list[str]:
+        present = self._present()
+        return [name for name in self._keys if name not in present]
+
+    def saved(self, step: str) -> bytes | None:
+        """The attempt whose results this member has."""
+        return self._standing.saved.get(step)
+
+    def unsaved(self, step: str) -> list[str]:
+        """The members that do not have the results of that attempt."""
+        theirs = {name: notice.standing.saved.get(step) for name, notice in self._latest.items()}
+        return [name for name in self._keys if theirs.get(name) != self.saved(step)]
+
+    def all_saved(self, step: str) -> bool:
+        """Old notices count here: their senders may have finished and left."""
+        return self.saved(step) is not None and not self.unsaved(step)
+
+    def describe(self, names: Sequence[str]) -> str:
+        """Members by name, with what is known of why they are not there."""
+
+        def remark(name: str) -> str:
+            notice = self._latest.get(name)
+            if notice is not None and notice.study != self._me.study:
+                return " (last seen with a different study file)"
+            if notice is not None and notice.protocol != PROTOCOL_VERSION:
+                return " (last seen with a different version of unpooled)"
+            return " (a notice in its name was not signed by it)" if name in self._forged else ""
+
+        return ", ".join(name + remark(name) for name in names)
+
+    def _present(self) -> dict[str, Notice]:
+        return {name: each for name, each in self._latest.items() if each.answers == self._session}
+
+    def _disagreement(self, name: str, notice: Notice) -> str | None:
+        me, mine, theirs = self._me.name, self._standing, notice.standing
+        if notice.protocol != PROTOCOL_VERSION:
+            return (
+                f"{name} speaks protocol {notice.protocol} and {me} speaks {PROTOCOL_VERSION}. "
+                "Install the same version of unpooled everywhere."
+            )
+        if notice.study != self._me.study:
+            return (
+                f"{name} and {me} have different study files. Compare their fingerprints, and "
+                "give every member the same file."
+            )
+        for step in (*mine.finished, *theirs.finished):
+            if mine.saved.get(step) != theirs.saved.get(step):
+                ahead, behind = (me, name) if step in mine.finished else (name, me)
+                return (
+                    f"{ahead} has finished the step '{step}', and {behind} lacks those results. "
+                    f"{behind} must join with its earlier folder, or everyone with a new one."
+                )
+        return None
+
+    def _tell(self, recipients: list[str]) -> None:
+        self._revision += 1
+        me, notices = self._me, {}
+        for name in recipients:
+            answers = self._latest[name].session if name in self._latest else b""
+            head = PROTOCOL_VERSION, me.study, me.name, name, self._session, self._revision
+            notice = Notice(*head, answers, self._standing, self._stopped)
+            notices[name] = sign(notice, me.identity)
+        self._post(notices)
