@@ -12,3 +12,8 @@ class Predict(Settings):
     analysis = "predict"
 
     model: str = option(REQUIRED, "The model.json that `classify` wrote.", role="file")
+    batch: str | None = option(
+        None,
+        "For a forest that corrects: the column that names batches, if not the one it learned on.",
+        role="column",
+    )

@@ -1,0 +1,1 @@
+"""k-means over the samples of all sites."""
