@@ -4,8 +4,11 @@ A gene that is far above the cut would be listed whoever took part, so it says n
 donor. Only a borderline gene, within a standard error of the cut, can be tipped in or out by one
 person. Each such gene gives an attacker who knows the population exactly a Fisher information of
 about 0.9 / n on a member of n donors, and information I allows an AUC of Phi(sqrt(I / 2)). One
-borderline gene for every ten donors therefore allows about 0.58, at any cohort size.
+borderline gene for every ten donors therefore allows about 0.58, at any cohort size. That
+allowance is spent where it keeps most of the programs' variance.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +20,14 @@ DONORS_PER_BORDERLINE_GENE = 10
 Signs = NDArray[np.int8]
 
 
+@dataclass(frozen=True)
+class _Cuts:
+    """Where a program's list may end: after 0, 1, 2 ... genes."""
+
+    borderline: Integers
+    kept_variance: Vector
+
+
 def signature(
     loadings: Matrix, score_covariance: Matrix, column_variances: Vector, donors: int
 ) -> Signs:
@@ -25,23 +36,21 @@ def signature(
     `loadings` is columns x programs, and the donors x columns matrix, whose columns have
     `column_variances`, is about scores @ loadings.T.
     """
-    errors = _standard_errors(loadings, score_covariance, column_variances, donors)
     columns, programs = loadings.shape
+    explained = np.sum(loadings @ score_covariance * loadings, axis=1)
+    # A column that is a program by itself has no residual, but is not known exactly.
+    residuals = np.maximum(column_variances - explained, column_variances / donors)
+    # A loading is a coefficient in its column's regression on the scores, and has that error.
+    precisions = np.diag(np.linalg.pinv(score_covariance)) / (donors - 1 - programs)
     # The largest of so many null loadings, in a program that was itself fitted to noise.
     chance = np.sqrt(2 * np.log(2 * loadings.size)) * (1 + np.sqrt(min(donors / columns, 1)))
-    costs = [_borderline(np.abs(loadings[:, k]), errors[:, k], chance) for k in range(programs)]
-
-    sizes = np.zeros(programs, np.int64)
-    allowance = donors // DONORS_PER_BORDERLINE_GENE
-    waiting = [program for program in range(programs) if len(costs[program])]
-    # The weakest program goes first, so that what it cannot use passes to the stronger ones.
-    while waiting:
-        share, program = allowance // len(waiting), waiting.pop()
-        affordable = np.flatnonzero(costs[program] <= share)
-        if len(affordable):
-            sizes[program] = affordable[-1] + 1
-            allowance -= costs[program][affordable[-1]]
-    return strongest_signs(loadings, sizes)
+    cuts = [
+        _cuts(np.abs(program), residuals, np.sqrt(residuals * precision), variance, chance)
+        for program, precision, variance in zip(
+            loadings.T, precisions, np.diag(score_covariance), strict=True
+        )
+    ]
+    return strongest_signs(loadings, _best_sizes(cuts, donors // DONORS_PER_BORDERLINE_GENE))
 
 
 def strongest_signs(loadings: Matrix, sizes: int | Integers) -> Signs:
@@ -50,24 +59,31 @@ def strongest_signs(loadings: Matrix, sizes: int | Integers) -> Signs:
     return np.where(places < sizes, np.sign(loadings), 0).astype(np.int8)
 
 
-def _standard_errors(
-    loadings: Matrix, score_covariance: Matrix, column_variances: Vector, donors: int
-) -> Matrix:
-    """Of each loading, as the coefficient of its column's regression on the scores."""
-    explained = np.sum(loadings @ score_covariance * loadings, axis=1)
-    # A column that is a program by itself has no residual, but is not known exactly.
-    residuals = np.maximum(column_variances - explained, column_variances / donors)
-    precision = np.diag(np.linalg.pinv(score_covariance))
-    errors: Matrix = np.sqrt(np.outer(residuals, precision) / (donors - 1 - loadings.shape[1]))
-    return errors
-
-
-def _borderline(strengths: Vector, errors: Vector, chance: float) -> Integers:
-    """How many genes a cut after the top 1, 2, ... leaves borderline, while the top beat chance."""
+def _cuts(
+    strengths: Vector, residuals: Vector, errors: Vector, variance: float, chance: float
+) -> _Cuts:
+    """A list ends at the latest before the first gene that chance could have put there."""
     order = np.argsort(-strengths, kind="stable")
-    certain = int(np.cumprod(strengths[order] > chance * errors[order]).sum())
-    descending = np.append(strengths[order], 0)
-    cuts = (descending[:certain] + descending[1 : certain + 1]) / 2
-    reach_down = np.searchsorted(np.sort(strengths - errors), cuts)
+    listed = order[: int(np.cumprod(strengths[order] > chance * errors[order]).sum())]
+    cuts = (strengths[listed] + np.append(strengths[order], 0)[1 : len(listed) + 1]) / 2
+    reach_below = np.searchsorted(np.sort(strengths - errors), cuts)
     stay_below = np.searchsorted(np.sort(strengths + errors), cuts)
-    return reach_down - stay_below
+    signal = variance * np.square(np.cumsum(strengths[listed]))
+    kept = variance * signal / (signal + np.cumsum(residuals[listed]))
+    return _Cuts(np.r_[0, reach_below - stay_below], np.r_[0, kept])
+
+
+def _best_sizes(programs: list[_Cuts], allowance: int) -> Integers:
+    """The lengths that keep most variance within the allowance: a knapsack problem."""
+    kept = np.zeros(allowance + 1)  # by the allowance that the programs so far may use
+    sizes = np.zeros((allowance + 1, len(programs)), np.int64)
+    for program, cuts in enumerate(programs):
+        kept_before, sizes_before = kept.copy(), sizes.copy()
+        cheapest_beyond = np.minimum.accumulate(np.r_[cuts.borderline, allowance + 1][::-1])[::-1]
+        for size in np.flatnonzero(cuts.borderline < cheapest_beyond[1:]):
+            cost = cuts.borderline[size]
+            offer = kept_before[: allowance + 1 - cost] + cuts.kept_variance[size]
+            better = np.flatnonzero(offer > kept[cost:])
+            kept[better + cost], sizes[better + cost] = offer[better], sizes_before[better]
+            sizes[better + cost, program] = size
+    return np.asarray(sizes[-1])
