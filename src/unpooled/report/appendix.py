@@ -57,25 +57,20 @@ def _left_the_site(record: Record, site: str) -> Iterator[Block]:
     entries: list[Entry] = record.ledgers.get(site, [])
     yield overview(entries) + " Each is a line of ledger.jsonl." * bool(entries)
     others = set(record.sites) - {site}
-    columns = "What", "How", "Who learns it", "Times", "Size"
     for group in account(entries):
-        rows = [
-            (
-                line.meaning,
-                line.protection,
-                _learners(line, others),
-                f"{line.messages:,}",
-                size(line.bytes),
-            )
-            for line in group.lines
-        ]
-        yield from (Heading(group.heading), group.explanation, Listing(columns, rows, columns[3:]))
+        yield from (Heading(group.heading), group.explanation)
+        tables: dict[str, list[tuple[str, str, str]]] = {}
+        for line in group.lines:
+            row = line.meaning, f"{line.messages:,}", size(line.bytes)
+            tables.setdefault(f"{line.protection}. {_learners(line, others)}", []).append(row)
+        for how, rows in tables.items():
+            yield Listing((how, "Times", "Size"), rows, ("Times", "Size"))
 
 
 def _learners(line: Line, others: set[str]) -> str:
-    if set(line.learned_by) == others:
-        return "All sites"
-    return in_words(line.learned_by, 4) or "Nobody"
+    if not line.learned_by:
+        return f"Sent to {in_words(line.sent_to, 4)}."
+    return f"Opened to {'all sites' if set(line.learned_by) == others else in_words(line.learned_by, 4)}."
 
 
 def _rules(record: Record) -> Iterator[Block]:

@@ -122,7 +122,7 @@ def _figure(figure: Figure) -> Markup:
         "figure",
         tag("h3", figure.title),
         tag("div", figure.svg, class_="scrolls", style=smallest),
-        tag("figcaption", figure.caption),
+        tag("figcaption", figure.caption) if figure.caption else None,
         class_="wide" if figure.drawing.width > HALF else None,
     )
 

@@ -20,6 +20,11 @@ def in_words(names: Iterable[str], most: int = 12) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
+def prose(*sentences: object) -> str:
+    """Sentences in a row. Write `condition and sentence` for one that may not apply."""
+    return " ".join(str(sentence) for sentence in sentences if sentence)
+
+
 def natural_order(name: str) -> str:
     """The key that sorts batch 2 before batch 10."""
     return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name.casefold())

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from unpooled.arrays import Array, Integers
 from unpooled.report.charts.canvas import Canvas, colour, outline
-from unpooled.report.wording import natural_order
+from unpooled.report.wording import natural_order, plain
 
 MOST_GROUPS = 12
 # Beyond this many samples the marks overlap, and a tip for each would only add weight.
@@ -18,13 +19,30 @@ def group_legend(canvas: Canvas, groups: Sequence[str | None] | None, count: int
     """Draw the legend and give each sample's series. Of many groups, the smallest share one."""
     if groups is None:
         return np.zeros(count, np.int64)
-    named = ["no value" if group is None else str(group) for group in groups]
+    named = ["no value" if group is None else group for group in _in_thirds(groups)]
     sizes = Counter(named)
     shown = len(sizes) if len(sizes) <= MOST_GROUPS else MOST_GROUPS - 1
     names = sorted((name for name, _ in sizes.most_common(shown)), key=natural_order)
     series = {name: place for place, name in enumerate(names)}
     canvas.legend(names + [f"{len(sizes) - shown} others"] * (shown < len(sizes)))
     return np.array([series.get(name, shown) for name in named], np.int64)
+
+
+def _in_thirds(groups: Sequence[str | None]) -> Sequence[str | None]:
+    """Many different numbers, such as ages, become three ranges."""
+    if len(set(groups)) <= MOST_GROUPS:
+        return groups
+    try:
+        numbers = np.array([np.nan if group is None else float(group) for group in groups])
+    except ValueError:
+        return groups
+    edges = np.nanquantile(numbers, [0, 1 / 3, 2 / 3, 1], method="nearest")
+    ranges = [f"{plain(low)} to {plain(high)}" for low, high in pairwise(edges)]
+    thirds = np.searchsorted(edges[1:3], numbers)
+    return [
+        None if group is None else ranges[third]
+        for group, third in zip(groups, thirds, strict=True)
+    ]
 
 
 def draw_samples(

@@ -7,7 +7,7 @@ import numpy as np
 
 from unpooled.arrays import Matrix
 from unpooled.report.charts.canvas import FULL, HALF, MUTED, Canvas, Drawing, ink_on
-from unpooled.report.charts.labels import ELLIPSIS, LINE_HEIGHT, shortened, text_width, wrapped
+from unpooled.report.charts.labels import LINE_HEIGHT, fits, shortened, text_width, wrapped
 from unpooled.report.wording import plain
 
 _STEPS = 8
@@ -89,7 +89,7 @@ def _column_names(
         canvas.text(middle, canvas.bottom + 7, title, font_weight="bold")
         canvas.bottom += 18
     flat = [wrapped(name, width - 3) for name in names]
-    level = not any(ELLIPSIS in lines[-1] for lines in flat)
+    level = all(fits(name, width - 3) for name in names)
     upright = min(max(map(text_width, names), default=0), _LONGEST_NAME)
     lines = max(map(len, flat), default=1)
     top = canvas.bottom + (6 + LINE_HEIGHT * lines if level else upright + 8)

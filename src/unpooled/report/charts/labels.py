@@ -37,3 +37,8 @@ def wrapped(text: str, room: float) -> list[str]:
             if text[cut - 1] in " _-" and room / 4 < text_width(text[:cut]) <= room:
                 return [text[:cut].rstrip(), shortened(text[cut:], room)]
     return [shortened(text, room)]
+
+
+def fits(text: str, room: float) -> bool:
+    """Whether two lines hold all of a text."""
+    return text.endswith(wrapped(text, room)[-1])

@@ -9,7 +9,7 @@ from unpooled.arrays import Array, Matrix
 from unpooled.report.charts.axes import Axis, Scale, draw_x_axis
 from unpooled.report.charts.canvas import HALF, MUTED, Canvas, Drawing, colour, ink_on
 from unpooled.report.charts.groups import draw_samples, group_legend
-from unpooled.report.charts.labels import text_width
+from unpooled.report.charts.labels import LINE_HEIGHT, fits, text_width, wrapped
 
 Values = Sequence[float | None] | Array
 
@@ -20,20 +20,24 @@ def bars(
     axis: Axis,
     *,
     fills: Sequence[str] | None = None,
-    width: int = HALF,
 ) -> Drawing:
-    """A bar from zero for each name and series, with its value. Series keep the legend's order."""
-    canvas, values = Canvas(width), _matrix(series)
-    fills = fills or [colour(each) for each in range(len(series))]
+    """A bar from zero for each name and series, with its value. Series keep the legend's order.
+
+    `fills` has a colour for each series or, if there is only one, for each name.
+    """
+    canvas, values = Canvas(HALF), _matrix(series)
     if len(series) > 1:
+        fills = fills or [colour(each) for each in range(len(series))]
         canvas.legend(list(series), fills)
+    else:
+        fills = fills or [colour(0)] * len(names)
     thickness = 16 if len(series) == 1 and len(names) <= 20 else 13
     room = 10 + max((text_width(axis.write(value)) for value in values.flat), default=0)
     pitch = len(series) * thickness + 9
     scale, middles = _rows(canvas, names, axis, [0, *values.flat], pitch, room)
     for each, (title, own) in enumerate(zip(series, values, strict=True)):
         offset = (each - (len(series) - 1) / 2) * thickness
-        for name, value, y in zip(names, own, middles + offset, strict=True):
+        for row, (name, value, y) in enumerate(zip(names, own, middles + offset, strict=True)):
             left, right = sorted([scale(0), scale(np.nan_to_num(value))])
             box = {
                 "x": left,
@@ -41,7 +45,8 @@ def bars(
                 "width": right - left,
                 "height": thickness - 1,
             }
-            canvas.add("rect", fill=fills[each], tip=f"{name}: {title}", **box)
+            fill = fills[each if len(series) > 1 else row]
+            canvas.add("rect", fill=fill, tip=f"{name}: {title}", **box)
             canvas.text(right + 5, y, axis.write(value), "start")
     return canvas.finish()
 
@@ -52,10 +57,9 @@ def stacked_bars(
     axis: Axis,
     *,
     fills: Sequence[str] | None = None,
-    width: int = HALF,
 ) -> Drawing:
     """A bar for each name, made of its series in the legend's order. Gaps count as nothing."""
-    canvas, values = Canvas(width), np.nan_to_num(_matrix(series)).clip(0)
+    canvas, values = Canvas(HALF), np.nan_to_num(_matrix(series)).clip(0)
     fills = fills or [colour(each) for each in range(len(series))]
     canvas.legend(list(series), fills)
     ends = values.cumsum(axis=0)
@@ -78,10 +82,9 @@ def intervals(
     axis: Axis,
     *,
     bounds: Mapping[str, tuple[Values, Values]] | None = None,
-    width: int = HALF,
 ) -> Drawing:
     """A point for each name and series, on a line between its `bounds` where they are known."""
-    canvas, values = Canvas(width), _matrix(series)
+    canvas, values = Canvas(HALF), _matrix(series)
     if len(series) > 1:
         canvas.legend(list(series))
     unknown = [None] * len(names)
@@ -90,14 +93,14 @@ def intervals(
         for side in (0, 1)
     )
     pitch = 14 * len(series) + 10
-    scale, middles = _rows(canvas, names, axis, [values, lows, highs], pitch, 48)
+    scale, middles = _rows(canvas, names, axis, [values, lows, highs], pitch, 52, striped=True)
     for each, row in zip(*np.nonzero(np.isfinite(values)), strict=True):
         value, low, high = values[each, row], lows[each, row], highs[each, row]
         y = middles[row] + 14 * (each - (len(series) - 1) / 2)
         if np.isfinite(low + high):
             canvas.rule(scale(low), y, scale(high), y, colour(each), stroke_width=2)
         canvas.marker(scale(value), y, each, f"{names[row]}: {list(series)[each]}")
-        canvas.text(width - 2, y, axis.write(value), "end", MUTED)
+        canvas.text(HALF - 2, y, axis.write(value), "end", MUTED)
     return canvas.finish()
 
 
@@ -107,15 +110,13 @@ def strips(
     samples: Sequence[str],
     groups: Sequence[str | None] | None,
     axis: Axis,
-    *,
-    width: int = HALF,
 ) -> Drawing:
     """A row of points for each column of `values`, with a lane in it for each group."""
-    canvas = Canvas(width)
+    canvas = Canvas(HALF)
     series = group_legend(canvas, groups, len(samples))
     lanes = int(series.max(initial=0)) + 1
     lane = max(30 / lanes, 7)
-    scale, middles = _rows(canvas, names, axis, values, lane * lanes + 16)
+    scale, middles = _rows(canvas, names, axis, values, lane * lanes + 16, striped=True)
     # Multiples of the golden ratio spread points evenly, and the same way each time.
     jitter = 0.7 * (np.arange(len(samples)) * 0.618034 % 1 - 0.5)
     offsets = lane * (series - (lanes - 1) / 2 + jitter)
@@ -135,19 +136,29 @@ def _rows(
     values: ArrayLike,
     pitch: float,
     room: float = 20,
+    *,
+    striped: bool = False,
 ) -> tuple[Scale, Array]:
-    """Draw names and axis, leaving `room` on the right. Gives the scale and the rows' middles."""
+    """Draw names and axis, leaving `room` on the right. Gives the scale and the rows' middles.
+
+    Names stand to the left of their rows, or above them if they would have to be cut.
+    """
     widest = max(map(text_width, names), default=0)
-    margin = min(widest, 0.42 * canvas.width)
-    pitch = max(pitch, 32 if widest > margin else 0)
+    margin, above = min(widest, 0.42 * HALF), 0
+    if not all(fits(name, margin) for name in names):
+        margin, above = 0, 5 + LINE_HEIGHT * (1 if widest <= HALF - 24 else 2)
+    elif widest > margin:
+        pitch = max(pitch, 32)
     top = canvas.bottom + (18 if axis.mark else 0)
-    middles = top + pitch * (np.arange(len(names)) + 0.5)
-    for row, (name, middle) in enumerate(zip(names, middles, strict=True)):
-        if row % 2 and pitch > 36:
-            canvas.add(
-                "rect", y=middle - pitch / 2, width=canvas.width, height=pitch, fill="#f6f8fa"
-            )
-        canvas.label(margin + 4, middle, name, margin)
-    scale = Scale(axis, values, margin + 16, canvas.width - max(room, 20))
-    draw_x_axis(canvas, scale, top, top + pitch * len(names))
-    return scale, middles
+    starts = top + (above + pitch) * np.arange(len(names))
+    for start in starts[1::2] if striped else ():
+        canvas.add("rect", y=start, width=HALF, height=above + pitch, fill="#f6f8fa")
+    scale = Scale(axis, values, margin + 16, HALF - max(room, 20))
+    draw_x_axis(canvas, scale, top, top + (above + pitch) * len(names))
+    for name, start in zip(names, starts, strict=True):
+        if above:
+            height = start + above + 1 - LINE_HEIGHT * len(wrapped(name, HALF - 24)) / 2
+            canvas.label(20, height, name, HALF - 24, anchor="start")
+        else:
+            canvas.label(margin + 4, start + pitch / 2, name, margin)
+    return scale, starts + above + pitch / 2

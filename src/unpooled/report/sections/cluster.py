@@ -100,7 +100,6 @@ def own(record: Record, output: Output) -> list[Section]:
             columns["sample"],
             columns.get("label"),
             Axis("Distance", include=(0,)),
-            width=charts.FULL,
         ),
     )
     return [Section("Your samples", [figure])]

@@ -60,7 +60,6 @@ def prediction_blocks(columns: Mapping[str, Any], classes: Sequence[str]) -> lis
             Axis(
                 "Probability of the predicted class", percent, (1,), (1 / len(classes), "a guess")
             ),
-            width=charts.FULL,
         ),
     )
     if labels is None:

@@ -1,0 +1,116 @@
+"""The report of `programs`."""
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+import numpy as np
+
+from unpooled.data.artifacts import Output
+from unpooled.record import Record
+from unpooled.report import charts
+from unpooled.report.charts import Axis
+from unpooled.report.content import Account, Listing, Section
+from unpooled.report.figure import Figure
+from unpooled.report.sections import columns_of, rows_of
+from unpooled.report.sections.programs.genes import enrichment, loadings
+from unpooled.report.sections.programs.methods import methods
+from unpooled.report.sections.programs.relations import association_blocks, comparison
+from unpooled.report.sections.programs.scores import MOST_PROGRAMS, score_figures
+from unpooled.report.wording import percent, whole
+from unpooled.settings.programs import Programs
+
+
+def shared(record: Record) -> Account:
+    summary, files = record.common.summary, record.common.shared
+    numbers = [
+        (whole(summary["donors"]), "donors"),
+        (
+            whole(len(summary["cell_types"])),
+            "cell types" if len(summary["cell_types"]) > 1 else "cell type",
+        ),
+        (whole(summary["rank"]), "programs" if summary["rank"] > 1 else "program"),
+        (percent(summary["explained"]), "of the variance explained"),
+    ]
+    sections = [_overview(record)]
+    if "associations" in summary:
+        sections.append(
+            Section("What the programs follow", association_blocks(summary["associations"]))
+        )
+    if "comparison" in summary:
+        sections.append(comparison(record))
+    sections.append(loadings(record))
+    if "enrichment.tsv" in files:
+        sections.append(enrichment(record))
+    return Account("Multicellular programs", numbers, sections, methods(record))
+
+
+def _overview(record: Record) -> Section:
+    summary = record.common.summary
+    guide = (
+        "A program is a set of genes that rise and fall together across donors, often in several "
+        "cell types at once. Each donor has a score for each program, which stays at its site."
+    )
+    scree = Figure(
+        "scree",
+        "Variance explained by each program",
+        _above_noise(summary["suggested_rank"], summary["rank"]),
+        charts.line(
+            [program["explained"] for program in summary["programs"]],
+            "Program",
+            Axis("Share of all variance", percent, (0,)),
+        ),
+    )
+    cell_types, *shares = columns_of(record.common.shared, "variance.tsv").values()
+    shown = np.transpose(shares[:MOST_PROGRAMS])
+    where = Figure(
+        "cell_types",
+        "Where each program acts",
+        "The share of each cell type's variance that a program explains. A multicellular program "
+        "shades several cell types in its column.",
+        charts.heat_map(
+            shown,
+            cell_types,
+            [str(number + 1) for number in range(shown.shape[1])],
+            "Variance explained",
+            write=percent,
+            titles=("", "Program"),
+        ),
+    )
+    return Section("The programs", [guide, scree, where, _table(summary)])
+
+
+def _above_noise(strong: int, rank: int) -> str:
+    if strong == rank:
+        return "Every program is stronger than noise, so the data may hold more of them."
+    if not strong:
+        return "None is clearly stronger than noise would be. Read the programs with care."
+    return f"About {strong} of the {rank} {'is' if strong == 1 else 'are'} stronger than noise would be."
+
+
+def _table(summary: Mapping[str, Any]) -> Listing:
+    programs = summary["programs"]
+    titles = {"site_share": "Variance between sites", "batch_share": "Variance between batches"}
+    shares = {key: title for key, title in titles.items() if key in programs[0]}
+    columns = "Program", "Acts in", "Variance explained", *shares.values(), "Genes in signature"
+    rows = [
+        (
+            each["program"],
+            f"{'several cell types, most' if each['multicellular'] else 'one cell type'}: "
+            f"{each['main_cell_type']} ({percent(each['main_cell_type_weight'])})",
+            percent(each["explained"]),
+            *(f"about {percent(each[key])}" for key in shares),
+            whole(each["signature_genes"]),
+        )
+        for each in programs
+    ]
+    return Listing(columns, rows, columns[2:])
+
+
+def own(record: Record, output: Output) -> list[Section]:
+    settings = cast(Programs, record.settings)
+    grouping = next(iter(settings.named_columns), None)
+    sections = [Section("Your donors", score_figures(output, grouping))]
+    if "associations.tsv" in output.local:
+        blocks = association_blocks(rows_of(output.local, "associations.tsv"))
+        sections.append(Section("What the programs follow among your own columns", blocks))
+    return sections
