@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unpooled.analyses.correct.batches import take_features
 from unpooled.analyses.correct.design import Design
 from unpooled.analyses.correct.fates import tally
 from unpooled.analyses.correct.layout import agree_layout, design_catalogues
@@ -84,7 +85,7 @@ def _spread_out(values: Matrix, positions: Integers, features: int) -> Matrix:
         return values
     sources = np.full(features, -1)
     sources[positions] = np.arange(len(positions))
-    spread = values[:, sources]
+    spread = take_features(values, sources)
     spread[:, sources < 0] = np.nan
     return spread
 

@@ -6,11 +6,15 @@ a feature without gaps, on which the design as a whole is checked.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unpooled.analyses.correct.layout import Layout
 from unpooled.arrays import Integers, Mask, Matrix, Vector
+
+T = TypeVar("T", bound=np.generic)
 
 # Values in a piece that stays in the processor's cache while it is worked on.
 _PIECE = 1 << 16
@@ -100,6 +104,11 @@ def pieces(features: int, depth: int) -> Iterator[slice]:
     """Runs of features that fit the cache, where each feature has `depth` values."""
     width = max(64, _PIECE // max(1, depth))
     return (slice(start, min(start + width, features)) for start in range(0, features, width))
+
+
+def take_features(values: NDArray[T], places: Integers) -> NDArray[T]:
+    """A copy of some columns, made in the way that is quick for the array's order in memory."""
+    return values.take(places, axis=1) if values.flags.c_contiguous else values[:, places]
 
 
 def as_slice(rows: Integers) -> slice | Integers:

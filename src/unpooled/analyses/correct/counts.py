@@ -11,6 +11,7 @@ from unpooled.analyses.correct.levels import limma_choice, limma_counts
 from unpooled.arrays import Integers, Mask
 from unpooled.errors import DisclosureError, listing
 from unpooled.federation import Federation, Support
+from unpooled.federation.rules import MIN_SITES
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,9 @@ def count_values(
             totals["batch_places"], totals["batch_holders"], present[:-1]
         )
     fates = withhold(fates, support.samples == 0, Fate.NO_VALUES)
-    enough_samples = Support(np.maximum(support.samples, least), support.sites)
-    fates = withhold(fates, ~federation.allows(enough_samples), Fate.FEW_SITES)
+    if not federation.pooled:
+        fates = withhold(fates, support.sites < MIN_SITES, Fate.FEW_SITES)
+        fates = withhold(fates, support.sites < layout.min_sites, Fate.FEWER_SITES_THAN_ASKED)
     fates = withhold(fates, ~federation.allows(support), Fate.FEW_SAMPLES)
     fates = withhold(fates, _too_few(totals["batch_detected_counts"], least), Fate.FEW_DETECTED)
     if "batch_group_counts" in totals:

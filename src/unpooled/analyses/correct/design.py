@@ -27,18 +27,21 @@ class Covariate:
 class Design:
     """One site's batches, in order of name, and its covariates, with the kept ones first.
 
-    Only limma's level depends on the order of batches. `position` overrides the site's place in
-    that order, and with `has_reference` its last batch comes last of all.
+    The last three fields come from fedRBE's config.yml. `position` is the site's place in the order
+    of batches, on which only limma's level depends; with `has_reference`, its last batch comes last
+    of all. `min_sites` asks that more sites than the rules require have each feature.
     """
 
     sheet: Sheet
+    batch_column: str | None
     batches: dict[str, Integers]
     covariates: tuple[Covariate, ...]
     position: int | None = None
     has_reference: bool = False
+    min_sites: int = 0
 
-    def placed(self, position: int | None, reference: str | bool) -> "Design":
-        """The design with fedRBE's `position` and `reference_batch`."""
+    def with_reference(self, reference: str | bool) -> "Design":
+        """The design with fedRBE's `reference_batch`: a batch's name, or True for the last."""
         batches = dict(self.batches)
         if isinstance(reference, str) and "" not in batches:
             name = next((name for name in batches if fold(name) == fold(reference)), None)
@@ -48,7 +51,7 @@ class Design:
                     + suggestion(reference, batches)
                 )
             batches[name] = batches.pop(name)
-        return replace(self, batches=batches, position=position, has_reference=bool(reference))
+        return replace(self, batches=batches, has_reference=bool(reference))
 
 
 def read_design(
@@ -76,7 +79,7 @@ def read_design(
         for name in [*keep, *remove]
     )
     names = sheet.complete(batch) if batch else [""] * len(sheet.ids)
-    return Design(sheet, _batches(names), covariates)
+    return Design(sheet, batch, _batches(names), covariates)
 
 
 def _covariate(sheet: Sheet, name: str, *, kept: bool, coded: bool) -> Covariate:

@@ -15,11 +15,12 @@ class Fate(IntEnum):
     MEAN_INSTEAD = 2
     NO_VALUES = 3
     FEW_SITES = 4
-    FEW_SAMPLES = 5
-    FEW_DETECTED = 6
-    RARE_LEVEL = 7
-    LEVERAGE = 8
-    CONFOUNDED = 9
+    FEWER_SITES_THAN_ASKED = 5
+    FEW_SAMPLES = 6
+    FEW_DETECTED = 7
+    RARE_LEVEL = 8
+    LEVERAGE = 9
+    CONFOUNDED = 10
 
     @property
     def status(self) -> str:
@@ -36,6 +37,7 @@ _REASONS = {
     Fate.MEAN_INSTEAD: "brought to the mean level, since limma's batch has too few values to open",
     Fate.NO_VALUES: "no sample has a value",
     Fate.FEW_SITES: "measured at fewer than three sites",
+    Fate.FEWER_SITES_THAN_ASKED: "measured at fewer sites than min_clients asks for",
     Fate.FEW_SAMPLES: "measured in too few samples",
     Fate.FEW_DETECTED: "above zero in too few samples",
     Fate.RARE_LEVEL: "too few values in a group that a covariate compares",

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unpooled.analyses.correct.batches import Batch, observed_sums, pieces
+from unpooled.analyses.correct.batches import Batch, observed_sums, pieces, take_features
 from unpooled.analyses.correct.counts import Counts
 from unpooled.analyses.correct.fates import corrected
 from unpooled.analyses.correct.layout import Layout
@@ -109,7 +109,7 @@ def _mean_and_unit(
 
 def _spread(batch: Batch, patterns: Integers, mean: Vector, unit: Vector) -> Spread:
     whole = len(patterns) == len(batch.counts)
-    seen = batch.seen if whole else batch.seen[:, patterns]
+    seen = batch.seen if whole else take_features(batch.seen, patterns)
     counts, x = batch.counts[patterns], batch.x / unit
     means = observed_sums(x, seen) / np.maximum(counts, 1)
     return Spread(batch, seen, counts, x, means, means + ((batch.centre - mean) / unit)[:, None])

@@ -1,8 +1,7 @@
 """What the sites settle by name before any number is summed: columns and the order of batches."""
 
-import math
-from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +26,24 @@ class Column:
 
 
 @dataclass(frozen=True)
+class Place:
+    """Where a site's batches come in the order of all batches."""
+
+    rank: int  # of the site in the order of sites
+    first_batch: int  # how many batches come before its own, the final one apart
+    has_final: bool  # whether its last batch comes last of all
+
+
+class _Request(NamedTuple):
+    """What a site says about its batches. It travels as text."""
+
+    batches: str
+    position: str
+    reference: str
+    min_sites: str
+
+
+@dataclass(frozen=True)
 class Layout:
     """One site's rows of the design matrix, and the place of its batches among all batches.
 
@@ -39,10 +56,9 @@ class Layout:
     matrix: Matrix
     unmodelled: tuple[Column, ...]
     unmodelled_matrix: Matrix
-    rank: int  # of this site in the order of sites
-    first_batch: int  # how many batches come before this site's, the final one apart
-    has_final: bool  # whether this site's last batch comes last of all
+    place: Place
     batches: int  # at all sites
+    min_sites: int  # the most that any site asks for
 
 
 def design_catalogues(design: Design, federation: Federation) -> dict[str, list[str]]:
@@ -53,9 +69,13 @@ def design_catalogues(design: Design, federation: Federation) -> dict[str, list[
             own = sorted(set(covariate.entries))
             _refuse_ids(design, covariate, len(own), federation.rules.min_samples)
             levels += [f"{number}\t{level}" for level in own]
-    position = math.inf if design.position is None else design.position
-    order = [str(len(design.batches)), str(position), "reference" * design.has_reference]
-    return {"batch_covariate_levels": levels, "batch_order": order}
+    request = _Request(
+        batches=str(len(design.batches)),
+        position="" if design.position is None else str(design.position),
+        reference="reference" * design.has_reference,
+        min_sites=str(design.min_sites),
+    )
+    return {"batch_covariate_levels": levels, "batch_order": list(request)}
 
 
 def _refuse_ids(design: Design, covariate: Covariate, levels: int, min_samples: int) -> None:
@@ -88,8 +108,14 @@ def agree_layout(design: Design, levels: Catalogues, order: Catalogues, site: st
         # Of two levels, the counts of one are the other's too.
         unmodelled += [first] if len(rest) > 1 else []
     samples = len(design.sheet.ids)
+    requests = {name: _Request(*entries) for name, entries in order.items()}
     return Layout(
-        design, *_stacked(modelled, samples), *_stacked(unmodelled, samples), *_place(order, site)
+        design,
+        *_stacked(modelled, samples),
+        *_stacked(unmodelled, samples),
+        place=_place(requests, site),
+        batches=sum(int(request.batches) for request in requests.values()),
+        min_sites=max(int(request.min_sites) for request in requests.values()),
     )
 
 
@@ -129,15 +155,16 @@ def _stacked(
     return tuple(column for column, _ in columns), matrix
 
 
-def _place(order: Catalogues, site: str) -> tuple[int, int, bool, int]:
-    sizes: Mapping[str, int] = {name: int(entries[0]) for name, entries in order.items()}
-    sites = sorted(order, key=lambda name: float(order[name][1]))
-    references = [name for name in sites if order[name][2]]
+def _place(requests: dict[str, _Request], site: str) -> Place:
+    sites = list(requests)
+    if all(request.position for request in requests.values()):
+        sites.sort(key=lambda name: int(requests[name].position))
+    references = [name for name in sites if requests[name].reference]
     if len(references) > 1:
         raise SharedInputError(
             f"{listing(references)} each set reference_batch. Keep it at one site only."
         )
     final = (references or sites)[-1]
     rank = sites.index(site)
-    before = sum(sizes[name] - (name == final) for name in sites[:rank])
-    return rank, before, site == final, sum(sizes.values())
+    before = sum(int(requests[name].batches) - (name == final) for name in sites[:rank])
+    return Place(rank, before, site == final)

@@ -24,16 +24,16 @@ def limma_counts(batches: list[Batch], layout: Layout, federation: Federation) -
     least, features = federation.rules.min_samples, len(batches[0].means)
     places = np.zeros((2, features), np.int32)
     mark = np.zeros(features, np.int64)
-    for place, batch in enumerate(_before_final(batches, layout), layout.first_batch):
+    for place, batch in enumerate(_before_final(batches, layout), layout.place.first_batch):
         places[0] += place * batch.has
         may_open = (batch.counts[:-1] >= least) & (
             (batch.off_floor >= least) | (batch.off_floor == 0)
         )
         mark = np.where(batch.has, 1 + may_open, mark)
-    if layout.has_final:
+    if layout.place.has_final:
         places[1] = batches[-1].has
     holders = np.zeros((-(-len(federation.sites) // _SITES_PER_WORD), features), np.int64)
-    word, slot = divmod(layout.rank, _SITES_PER_WORD)
+    word, slot = divmod(layout.place.rank, _SITES_PER_WORD)
     holders[word] = mark << 2 * slot
     return {"batch_places": places, "batch_holders": holders}
 
@@ -77,10 +77,10 @@ def common_level(
     common = np.full(len(fates), np.nan)
     common[averaged], common[single] = federation.sum(
         batch_mean_level=support[averaged].backs(total[averaged]),
-        batch_single_level=support[single].backs((last * (last_site == layout.rank))[single]),
+        batch_single_level=support[single].backs((last * (last_site == layout.place.rank))[single]),
     )
     return common
 
 
 def _before_final(batches: list[Batch], layout: Layout) -> list[Batch]:
-    return batches[:-1] if layout.has_final else batches
+    return batches[:-1] if layout.place.has_final else batches

@@ -14,13 +14,14 @@ import numpy as np
 
 from unpooled.analyses.correct.batches import Batch, as_slice, pieces, summarise_batches
 from unpooled.analyses.correct.counts import Counts, count_values
-from unpooled.analyses.correct.design import read_design
+from unpooled.analyses.correct.design import Design, read_design
 from unpooled.analyses.correct.effects import Effects, fit_effects
 from unpooled.analyses.correct.fates import corrected, withheld_sentences
 from unpooled.analyses.correct.layout import Layout, agree_layout, design_catalogues
 from unpooled.analyses.correct.levels import common_level
 from unpooled.arrays import Integers, Mask, Matrix, Vector
 from unpooled.data.table import Sheet
+from unpooled.errors import InputError, listing
 from unpooled.federation import Federation
 
 Level = Literal["limma", "mean", "weighted"]
@@ -64,9 +65,11 @@ class Correction:
         """The corrected values, with NaN throughout for withheld features."""
         return self.apply(self.uncorrected, slice(None))
 
-    def apply(self, values: Matrix, features: Integers | slice) -> Matrix:
+    def apply(
+        self, values: Matrix, features: Integers | slice, *, in_place: bool = False
+    ) -> Matrix:
         """Correct this site's samples, given their values of some features."""
-        result = np.empty_like(values)
+        result = values if in_place else np.empty_like(values)
         for batch, shifts in zip(self.batches, self.shifts, strict=True):
             rows, shift = as_slice(batch.rows), shifts[features]
             if isinstance(rows, slice):
@@ -110,6 +113,8 @@ def fit_correction(
     values: Matrix, layout: Layout, federation: Federation, kind: Level
 ) -> Correction:
     """Estimate the batches' levels and the common level, in at most six exchanges."""
+    if kind != "weighted" and federation.rules.max_leverage < 1:
+        _refuse_lone_samples(layout.design)
     batches = summarise_batches(values, layout)
     counts = count_values(batches, layout, federation, as_limma=kind == "limma")
     effects = fit_effects(batches, layout, counts, federation) if layout.columns else None
@@ -130,3 +135,21 @@ def fit_correction(
         last_site=counts.last_site,
     )
     return Correction(values, layout, batches, levels, counts, effects, fates, level)
+
+
+def _refuse_lone_samples(design: Design) -> None:
+    """In a mean of batches, a sample that is a batch of its own weighs as much as a whole batch."""
+    lone = {
+        name: design.sheet.ids[rows[0]] for name, rows in design.batches.items() if len(rows) == 1
+    }
+    if not lone:
+        return
+    if design.batch_column is None:
+        what, remedy = "the site has a single sample", "Add samples, or leave out the site."
+    else:
+        what = f"in column '{design.batch_column}', batch {listing(lone)} has a single sample"
+        remedy = "Merge it with another batch, or leave out the sample."
+    raise InputError(
+        f"{design.sheet.source}: {what} ({listing(lone.values())}). Correction "
+        f"would wipe out its values, and the common level would show them. {remedy}"
+    )

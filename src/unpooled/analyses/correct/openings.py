@@ -9,7 +9,9 @@ BATCH_OPENINGS: Openings = {
         "that is kept or removed.",
     ),
     "batch_order": Opening(
-        Kind.NAMES, "How many batches this site has, and their place in the order of all batches."
+        Kind.NAMES,
+        "How many batches this site has, their place in the order of all batches, and how many "
+        "sites it wants behind a feature.",
     ),
     "batch_feature_counts": Opening(
         Kind.COUNTS, "For each feature, how many samples, sites and batches have a value."

@@ -4,6 +4,7 @@ from dataclasses import asdict, fields, replace
 
 import numpy as np
 
+from unpooled.analyses.correct.batches import take_features
 from unpooled.analyses.correct.components import components_frame
 from unpooled.analyses.correct.fates import Fate, tally
 from unpooled.analyses.correct.model import Correction
@@ -31,7 +32,8 @@ def correction_output(
     """One site's output. `positions` are the places of its table's features among `features`."""
     done = correction.corrected[positions]
     result = _select(table, done)
-    result = replace(result, values=correction.apply(result.values, positions[done]), notes=())
+    values = correction.apply(result.values, positions[done], in_place=result is not table)
+    result = replace(result, values=values, notes=())
     local = table_files(result, annotated=annotated) | {
         "uncorrected.tsv": _select(table, ~done),
         "components.tsv": components_frame(correction, site),
@@ -76,7 +78,7 @@ def _select(table: Table, wanted: Mask) -> Table:
     chosen = places.tolist()
     return replace(
         table,
-        values=table.values[:, places],
+        values=take_features(table.values, places),
         features=[table.features[place] for place in chosen],
         aliases={name: [ids[place] for place in chosen] for name, ids in table.aliases.items()},
     )

@@ -14,22 +14,19 @@ from unpooled.study.step import FederatedStep
 
 
 def _load(site: Site, settings: Correct) -> Samples:
-    # fedRBE lets each site name its own batch column and take its own logarithms.
+    # fedRBE lets each site name its own batch column.
     fedrbe: dict[str, Any] = site.settings.get("fedrbe", {})
-    settings = replace(
-        settings,
-        batch=settings.batch or fedrbe.get("batch"),
-        log2=settings.log2 or fedrbe.get("log2", False),
-    )
     table = site.table()
     design = read_design(
         table.samples,
-        batch=settings.batch,
+        batch=settings.batch or fedrbe.get("batch"),
         keep=settings.keep,
         remove=settings.remove,
         categorical=settings.categorical,
+    ).with_reference(fedrbe.get("reference_batch", False))
+    design = replace(
+        design, position=fedrbe.get("position"), min_sites=fedrbe.get("min_clients", 0)
     )
-    design = design.placed(fedrbe.get("position"), fedrbe.get("reference_batch") or False)
     return Samples(on_log_scale(table, settings), design, site.is_anndata)
 
 
