@@ -1,0 +1,1 @@
+"""The FeatureCloud app: the same analyses, with the platform's controller as their transport."""
