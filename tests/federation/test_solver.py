@@ -65,6 +65,7 @@ def test_a_dominant_donor_is_shrunk_as_in_the_pooled_run(vertical):
     left, _, right = np.linalg.svd(shrunk - shrunk.mean(axis=0), full_matrices=False)
     assert np.square(left[:, :3]).sum(axis=1).max() <= 0.5
     assert pooled.weights[17] < 0.5
+    assert np.count_nonzero(pooled.weights < 1) >= 3
 
     trial = decomposed(matrix, vertical=vertical)
     loadings = gathered(trial, "loadings") if vertical else trial.results["site_2"].loadings

@@ -99,7 +99,9 @@ def test_vertical_sites_get_eigenvectors_from_the_last_pass_only():
     for view in trial.views.values():
         assert len(received(view, "own_vectors")) == 2
         flagged = [list(np.flatnonzero(rows)) for rows in received(view, "dominant_rows")]
-        assert flagged == [[25]] * (passes - 1) + [[]]
+        assert (len(flagged), flagged[-1]) == (passes, [])
+        assert 25 in flagged[0]
+        assert all(len(rows) >= 3 for rows in flagged[:-1])
 
 
 def test_the_dealer_learns_the_eigenvalues_but_not_the_gram_matrix():

@@ -73,6 +73,9 @@ def table_files(table: Table, *, annotated: bool) -> dict[str, Artifact]:
     """The files that make a folder a site. With `annotated`, the same comes as .h5ad too."""
     sheet = sheet_frame(table)
     files: dict[str, Artifact] = {"data.tsv": table, "samples.tsv": sheet}
+    features = Frame({"feature": table.features, **table.aliases})
+    if table.aliases:
+        files["aliases.tsv"] = features
     if annotated:
-        files["data.h5ad"] = Annotated(table.values, sheet, Frame({"feature": table.features}))
+        files["data.h5ad"] = Annotated(table.values, sheet, features)
     return files

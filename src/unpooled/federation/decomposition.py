@@ -26,7 +26,7 @@ OPENINGS: Openings = {
     "solver_donors": Opening(Kind.COUNTS, "How many donors this site has."),
     "total_squares": Opening(Kind.MEASUREMENTS, "The sum of all squared values: one number."),
     "dominant_donors": Opening(
-        Kind.COUNTS, "How many donors weigh so much in the programs that they must be shrunk."
+        Kind.COUNTS, "How many donors have more than each of several weights in the programs."
     ),
     "loadings": Opening(
         Kind.MEASUREMENTS,
@@ -107,6 +107,22 @@ def decompose(
     )
 
 
+def donor_vectors(
+    matrix: Matrix,
+    total_squares: float,
+    federation: Federation,
+    rank: int,
+    local_rank: int | None = None,
+) -> Matrix:
+    """This site's donors' rows of the leading left singular vectors, in the horizontal layout.
+
+    No loadings are opened, so no donor needs shrinking. `total_squares` bounds those of all sites.
+    """
+    block, basis = _cut(matrix * (0.99 / np.sqrt(total_squares)), local_rank, vertical=False)
+    vectors = np.asarray(federation.eigenvectors(block, rank), np.float64)
+    return vectors if basis is None else basis @ vectors
+
+
 def _choose_rank(
     own: int, donors: int, asked: int | None, federation: Federation
 ) -> tuple[int, tuple[str, ...]]:
@@ -161,8 +177,7 @@ def _solve_within_leverage(
         block, basis = _cut(block, local_rank, federation.vertical)
         recentre = passes > 1 and not federation.vertical and basis is None
         answer = federation.eigenvectors(block, rank, recentre=recentre)
-        dominant = _dominant(answer, basis, federation.rules.max_leverage)
-        if not _anywhere(dominant, federation):
+        if (dominant := _rows_to_shrink(answer, basis, federation)) is None:
             advance("Solving for programs", passes, passes)
             return _Solved(block, np.asarray(answer, np.float64), weights, passes, recentre)
         weights[dominant] *= factors[dominant]
@@ -173,16 +188,20 @@ def _solve_within_leverage(
     )
 
 
-def _dominant(answer: Matrix | Mask, basis: Matrix | None, limit: float) -> Mask:
+def _rows_to_shrink(
+    answer: Matrix | Mask, basis: Matrix | None, federation: Federation
+) -> Mask | None:
+    """This site's rows to shrink, or None if no site has any."""
     if answer.dtype == bool:
         return np.asarray(answer, bool)
+    if federation.rules.max_leverage >= 1 or (federation.vertical and not federation.pooled):
+        return None  # there, the solver returns vectors only once they are within the limit
     leverage = np.square(answer if basis is None else basis @ answer).sum(axis=1)
-    return np.asarray(np.minimum(leverage, 1) > limit)
-
-
-def _anywhere(dominant: Mask, federation: Federation) -> bool:
-    counts_them = not federation.vertical or federation.name == federation.sites[0]
-    return bool(federation.sum(dominant_donors=np.count_nonzero(dominant) * counts_them)[0])
+    above = leverage > federation.rules.leverage_rungs()[:, None]
+    if not federation.sum(dominant_donors=above[0].sum())[0]:
+        return None
+    (donors_above,) = federation.sum(dominant_donors=above.sum(axis=1))
+    return np.asarray(above[federation.rules.rung_to_shrink(donors_above)])
 
 
 def _check_size(donors: int, rank: int, local_rank: int | None, federation: Federation) -> None:

@@ -126,8 +126,8 @@ class Federation:
         """This site's rows of the leading eigenvectors of XX', whose trace must be below 1.
 
         `block` is this site's rows of X, or in the vertical layout its columns. There, while
-        any rows are over the leverage limit, only their mask is returned. Analyses call
-        `decomposition.decompose`, which keeps the rules on rank and leverage.
+        any row is over the leverage limit, only the mask of rows to shrink is returned.
+        Analyses call `decomposition.decompose`, which keeps the rules on rank and leverage.
         """
         self._link.exchange += 1
         if self.pooled:

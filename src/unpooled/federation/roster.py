@@ -49,7 +49,8 @@ class Roster:
             raise DisclosureError(
                 f"Two sites ({listing(self.sites)}) cannot keep their data from each other: each "
                 "could subtract its own part from a total. Add a third site, or give one site "
-                "to run pooled."
+                "to run pooled. For programs from different cell types of the same donors, two "
+                "sites will do with --layout vertical."
             )
         if len(self.sites) > 1 and len(self.members) < MIN_SITES:
             raise DisclosureError(

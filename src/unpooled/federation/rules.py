@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from unpooled.arrays import Integers
+from unpooled.arrays import Integers, Vector
 
 # With two contributors, each subtracts its own part from the total and has the other's.
 MIN_SITES = 3
@@ -20,6 +21,20 @@ class Rules:
 
     min_samples: int = 3
     max_leverage: float = 0.5
+
+    def leverage_rungs(self) -> Vector:
+        """The limit, then ever lower leverages."""
+        return np.cumprod([self.max_leverage] + [0.9] * 39)
+
+    def rung_to_shrink(self, donors_above: Integers) -> int:
+        """The rung above which donors are shrunk, given how many are above each.
+
+        If any donor is over the limit, at least `min_samples` are shrunk: sums of shrunk and of
+        plain scores are both opened, and must not differ by one donor.
+        """
+        if not donors_above[0]:
+            return 0
+        return int(np.argmax(donors_above >= min(self.min_samples, donors_above[-1])))
 
 
 def strictest(rules: Iterable[Rules]) -> Rules:

@@ -36,11 +36,9 @@ SOLVER_OPENINGS: Openings = {
     "blurred_leverage": Opening(
         Kind.PROTOCOL,
         "A share of each donor's weight in the programs, shuffled and blurred. Its recipient "
-        "learns how many donors are over the limit, but not which.",
+        "learns roughly how large the weights are, but not whose.",
     ),
-    "shuffled_verdicts": Opening(
-        Kind.PROTOCOL, "Which of the shuffled weights are over the limit."
-    ),
+    "shuffled_verdicts": Opening(Kind.PROTOCOL, "Which of the shuffled weights are the largest."),
     "dominant_rows": Opening(
         Kind.PROTOCOL,
         "Which of the shared donors weigh so much in the programs that they must be shrunk.",

@@ -75,7 +75,7 @@ def solve(link: Link, block: Matrix, rank: int, recentre: bool) -> Matrix | Mask
     """This site's rows of the leading eigenvectors, given its block of X.
 
     With `recentre`, X's columns are centred first, without anyone learning their means. If the
-    leverage test holds the rows back, the result is the mask of those over the limit.
+    leverage test holds the rows back, the result is the mask of those to shrink.
     """
     first, second, dealer = roles(link.roster)
     size = [len(block), 0 if link.terms.vertical else block.shape[1], rank]
@@ -192,7 +192,7 @@ def _hold(link: Link, recentre: bool) -> Mask:
     rotated_vectors = holder.dealt_share("rotated_vectors", (plan.rank, plan.size))
     vectors = holder.truncate(product(rotation.T, rotated_vectors))
     if _tests_leverage(link):
-        run_leverage_test(holder, vectors, link.channel.rules.max_leverage)
+        run_leverage_test(holder, vectors)
     if not (dominant := _dominant_rows(link)).any():
         for site, span in zip(link.roster.sites, plan.spans, strict=True):
             link.send([site], {"own_vectors": holder.remask(vectors[span])}, Form.SHARE, [site])
