@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 from unpooled.arrays import Integers, Matrix, Vector
 
 DONORS_PER_BORDERLINE_GENE = 10
+# A listed gene is at least this many standard errors from zero.
+_LEAST_ERRORS = 3
 
 Signs = NDArray[np.int8]
 
@@ -41,9 +43,11 @@ def signature(
     # A column that is a program by itself has no residual, but is not known exactly.
     residuals = np.maximum(column_variances - explained, column_variances / donors)
     # A loading is a coefficient in its column's regression on the scores, and has that error.
-    precisions = np.diag(np.linalg.pinv(score_covariance)) / (donors - 1 - programs)
-    # The largest of so many null loadings, in a program that was itself fitted to noise.
-    chance = np.sqrt(2 * np.log(2 * loadings.size)) * (1 + np.sqrt(min(donors / columns, 1)))
+    freedom = donors - 1 - programs
+    precisions = np.diag(np.linalg.pinv(score_covariance)) / freedom
+    # The largest t of so many null loadings, in a program that was itself fitted to noise.
+    squared = 2 * np.log(2 * loadings.size) * (1 + np.sqrt(min(donors / columns, 1))) ** 2
+    chance = np.sqrt(freedom * np.expm1(squared / freedom))
     cuts = [
         _cuts(np.abs(program), residuals, np.sqrt(residuals * precision), variance, chance)
         for program, precision, variance in zip(
@@ -62,9 +66,10 @@ def strongest_signs(loadings: Matrix, sizes: int | Integers) -> Signs:
 def _cuts(
     strengths: Vector, residuals: Vector, errors: Vector, variance: float, chance: float
 ) -> _Cuts:
-    """A list ends at the latest before the first gene that chance could have put there."""
+    """A program gets no list unless one of its genes beats chance."""
     order = np.argsort(-strengths, kind="stable")
-    listed = order[: int(np.cumprod(strengths[order] > chance * errors[order]).sum())]
+    credible = np.cumprod(strengths[order] > _LEAST_ERRORS * errors[order]).sum()
+    listed = order[: credible if np.any(strengths > chance * errors) else 0]
     cuts = (strengths[listed] + np.append(strengths[order], 0)[1 : len(listed) + 1]) / 2
     reach_below = np.searchsorted(np.sort(strengths - errors), cuts)
     stay_below = np.searchsorted(np.sort(strengths + errors), cuts)
@@ -79,11 +84,18 @@ def _best_sizes(programs: list[_Cuts], allowance: int) -> Integers:
     sizes = np.zeros((allowance + 1, len(programs)), np.int64)
     for program, cuts in enumerate(programs):
         kept_before, sizes_before = kept.copy(), sizes.copy()
-        cheapest_beyond = np.minimum.accumulate(np.r_[cuts.borderline, allowance + 1][::-1])[::-1]
-        for size in np.flatnonzero(cuts.borderline < cheapest_beyond[1:]):
+        for size in _worthwhile(cuts, allowance):
             cost = cuts.borderline[size]
             offer = kept_before[: allowance + 1 - cost] + cuts.kept_variance[size]
             better = np.flatnonzero(offer > kept[cost:])
             kept[better + cost], sizes[better + cost] = offer[better], sizes_before[better]
             sizes[better + cost, program] = size
     return np.asarray(sizes[-1])
+
+
+def _worthwhile(cuts: _Cuts, allowance: int) -> Integers:
+    """The affordable lengths that keep more variance than any cheaper one."""
+    order = np.lexsort([-cuts.kept_variance, cuts.borderline])
+    kept = cuts.kept_variance[order]
+    records = kept > np.maximum.accumulate(np.r_[0, kept[:-1]])
+    return order[records & (cuts.borderline[order] <= allowance)]
