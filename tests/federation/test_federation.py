@@ -129,7 +129,7 @@ def test_the_ledger_lists_what_each_member_received(tmp_path):
             if member in entry.sent_to and entry.name not in ("greeting", "finished")
         )
         assert received == listed
-    entry = result.ledgers["site_2"][-1]
+    entry = next(entry for entry in result.ledgers["site_2"] if entry.name == "values")
     assert (entry.name, entry.shape, entry.form) == ("values", (4, 2), Form.MASKED)
     assert (entry.sent_to, entry.learned_by) == (("site_1",), ("site_1", "site_3"))
     (tmp_path / "ledger.jsonl").write_bytes(encode_ledger(result.ledgers["site_2"]))
