@@ -3,25 +3,25 @@
 import numpy as np
 
 from unpooled.arrays import Integers, Matrix
-from unpooled.stats.eigen import leading_left_vectors
+from unpooled.stats.eigen import leading_eigenvectors
 
 _STARTS = 10
 _MOST_ROUNDS = 30
 _MOST_POINTS = 500
 
 
-def partition(points: Matrix, k: int, least: int, rng: np.random.Generator) -> Integers:
+def partition(
+    points: Matrix, gram: Matrix | None, k: int, least: int, rng: np.random.Generator
+) -> Integers:
     """Each point's cluster, found among the leading principal components of a sample of them.
 
     Dropping the other components removes most of the noise that traps k-means when there are many
-    features. Solutions whose clusters all hold `least` points are preferred.
+    features. `gram` holds the points' products, if they are known. Solutions whose clusters all
+    hold `least` points are preferred.
     """
     chosen = np.sort(rng.permutation(len(points))[: max(_MOST_POINTS, 10 * k)])
-    sample = points[chosen]
-    sample -= sample.mean(axis=0)
-    if sample.shape[1] > 2 * k:
-        axes = sample.T @ leading_left_vectors(sample, min(2 * k, len(sample)))
-        points = points @ (axes / np.maximum(np.linalg.norm(axes, axis=0), 1e-9))
+    if points.shape[1] > 2 * k:
+        points = _components(points, gram, chosen, min(2 * k, len(chosen)))
     sample = points[chosen]
 
     def badness(centroids: Matrix) -> tuple[bool, float]:
@@ -32,6 +32,16 @@ def partition(points: Matrix, k: int, least: int, rng: np.random.Generator) -> I
     solutions = (_lloyd(sample, _spread_out(sample, k, rng)) for _ in range(_STARTS))
     clusters: Integers = _squared_distances(points, min(solutions, key=badness)).argmin(axis=1)
     return clusters
+
+
+def _components(points: Matrix, gram: Matrix | None, chosen: Integers, count: int) -> Matrix:
+    """Every point's coordinates along the leading principal axes of the chosen ones."""
+    among = (sample := points[chosen]) @ sample.T if gram is None else gram[chosen][:, chosen]
+    centred = among - among.mean(axis=0) - among.mean(axis=1, keepdims=True) + among.mean()
+    weights = leading_eigenvectors(centred, count)
+    weights -= weights.mean(axis=0)
+    weights /= np.sqrt(np.maximum((weights * (centred @ weights)).sum(axis=0), 1e-6))
+    return points @ (sample.T @ weights) if gram is None else gram[:, chosen] @ weights
 
 
 def _spread_out(points: Matrix, k: int, rng: np.random.Generator) -> Matrix:

@@ -30,7 +30,7 @@ class Forest:
     def probabilities(self, values: Matrix) -> Matrix:
         """For each sample, the classes' shares in its leaves, averaged over the trees.
 
-        Classes weigh the same whatever their size. Otherwise a rare one is hardly ever predicted.
+        They are divided by the classes' sizes, or a rare class would hardly ever be predicted.
         """
         children = self.first_children
         nodes = np.tile(np.arange(self.trees), len(values))
@@ -41,10 +41,12 @@ class Forest:
             below = np.where(np.isnan(value), self.missing_below[at], value < self.thresholds[at])
             nodes[moving] = children[at] + ~below
             moving = moving[self.features[nodes[moving]] != LEAF]
-        shares = self.counts / np.maximum(self.counts[0], 1)
-        shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-12)
+        shares = self.counts / np.maximum(self.counts.sum(axis=1, keepdims=True), 1)
         leaves = nodes.reshape(len(values), self.trees)
-        return np.stack([share[leaves].mean(axis=1) for share in shares.T], axis=1)
+        votes = np.stack([share[leaves].mean(axis=1) for share in shares.T], axis=1)
+        votes /= np.maximum(self.counts[0], 1)
+        probabilities: Matrix = votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-300)
+        return probabilities
 
     def importance(self, features: int) -> Vector:
         """Each feature's share of the decrease in Gini impurity."""

@@ -71,6 +71,11 @@ def read_labelled(
     sheet = table.samples
     sheet.complete(settings.label)
     read_design(sheet, batch=settings.batch)
+    if settings.batch and fold(settings.batch) == fold(settings.label):
+        raise SharedInputError(
+            "--batch names the label, so correcting would remove what is to be learned. Name the "
+            "column of batches."
+        )
     kept = [column for earlier in corrections for column in earlier.get("keep", ())]
     label_was_kept = any(_tells_of(sheet, column, settings.label) for column in kept)
     labels = learning.read_label(sheet, settings.label)

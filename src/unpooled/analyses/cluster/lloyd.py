@@ -10,6 +10,8 @@ from unpooled.federation.groups import GroupSums
 
 _THINNING = 0.1
 _LOCAL_ROUNDS = 3
+# Up to this many samples, their products cost less than passes over the values.
+_MOST_GRAM = 1500
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Solution:
 
     groups: Groups
     centroids: Matrix
+    products: Matrix  # of each sample with each group's mean
     costs: Matrix  # of each sample in each cluster
     clusters: Integers
     distances: Vector  # squared
@@ -44,6 +47,7 @@ class Lloyd:
         self.rounds = 0
         self._values, self._k, self._rng, self._federation = values, k, rng, federation
         self._norms = np.einsum("ij,ij->i", values, values)
+        self.gram = values @ values.T if len(values) <= min(values.shape[1], _MOST_GRAM) else None
         self._everyone = Support(self.sums.site_sizes.sum(), np.count_nonzero(self.sums.site_sizes))
 
     def start(self, clusters: Integers) -> Solution | None:
@@ -73,36 +77,43 @@ class Lloyd:
     def refined(self, solution: Solution) -> Integers:
         """The clusters after a few rounds in which only this site moves, which open nothing."""
         opened, clusters = solution.groups, solution.clusters
+        # Products and squared lengths of the groups' sums, which moves change linearly.
+        products = solution.products * opened.sizes
+        lengths = np.square(opened.means).sum(axis=1) * np.square(opened.sizes)
         for _ in range(_LOCAL_ROUNDS):
             members = self._members(clusters)
-            change = members.astype(np.float64) - opened.members
-            moved = np.flatnonzero(change.any(axis=0))
-            if not moved.size:
-                break
-            sums = opened.means * opened.sizes[:, None] + change[:, moved] @ self._values[moved]
-            sizes = opened.sizes + change.sum(axis=1).astype(np.int64)
-            groups = Groups(sums / np.maximum(sizes, 1)[:, None], sizes, members)
-            before, clusters = clusters, self._costs(groups)[0].argmin(axis=1)
+            change = members.astype(np.int64) - opened.members
+            sizes = np.maximum(opened.sizes + change.sum(axis=1), 1)
+            added = self._products_with_sums(change)
+            longer = lengths + (change.T * (2 * products + added)).sum(axis=0)
+            costs = self._costs((products + added) / sizes, longer / sizes**2, sizes, members)
+            before, clusters = clusters, costs.argmin(axis=1)
             if np.array_equal(before, clusters):
                 break
         return clusters
 
-    def _costs(self, groups: Groups) -> tuple[Matrix, Matrix]:
-        """What each sample adds to each group's inertia, and its product with the group's mean.
+    def _products_with_sums(self, weights: Integers) -> Matrix:
+        """Each sample's product with weighted sums of this site's samples."""
+        if self.gram is None:
+            return self._values @ (weights @ self._values).T
+        return self.gram @ weights.T
+
+    def _costs(self, products: Matrix, lengths: Vector, sizes: Integers, members: Mask) -> Matrix:
+        """What each sample adds to each group's inertia, given the means' products and lengths.
 
         This is Hartigan's criterion. With many features, plain distance would hold a sample in
         the group whose mean it is part of.
         """
-        products = self._values @ groups.means.T
-        distances = self._norms[:, None] - 2 * products + np.square(groups.means).sum(axis=1)
-        others = np.where(groups.members.T, np.maximum(groups.sizes - 1, 1), groups.sizes + 1)
-        return distances * groups.sizes / others, products
+        others = np.where(members.T, np.maximum(sizes - 1, 1), sizes + 1)
+        costs: Matrix = (self._norms[:, None] - 2 * products + lengths) * sizes / others
+        return costs
 
     def _assign(self, groups: Groups) -> Solution:
-        costs, products = self._costs(groups)
+        products, lengths = self._values @ groups.means.T, np.square(groups.means).sum(axis=1)
+        costs = self._costs(products, lengths, groups.sizes, groups.members)
         clusters = costs.argmin(axis=1)
         product = products[np.arange(len(clusters)), clusters]
-        length = np.square(groups.means).sum(axis=1)[clusters]
+        length = lengths[clusters]
         (total, along, squares), deferred = self._federation.sum(
             inertia=self._everyone.backs([self._norms.sum(), product.sum(), length.sum()]),
             moved_samples=[(self._members(clusters) != groups.members).any(axis=0).sum()],
@@ -113,7 +124,9 @@ class Lloyd:
         distances = np.maximum(self._norms - 2 * stretch * product + stretch**2 * length, 0)
         inertia = max(float(total - stretch * along), 0.0)
         centroids = stretch * groups.means
-        return Solution(groups, centroids, costs, clusters, distances, inertia, int(deferred[0]))
+        return Solution(
+            groups, centroids, products, costs, clusters, distances, inertia, int(deferred[0])
+        )
 
     def _members(self, clusters: Integers) -> Mask:
         members: Mask = clusters == np.arange(self._k)[:, None]

@@ -20,7 +20,7 @@ from unpooled.stats.kmeans import partition
 
 _MOST_ROUNDS = 30
 _MOST_MATCHINGS = 3
-_LEAST_GAIN = 1e-4
+_LEAST_GAIN = 5e-4
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def search(values: Matrix, k: int, starts: int, seed: int, federation: Federatio
     sizes, least = lloyd.sums.site_sizes, federation.rules.min_samples
     if k > (most := _most_clusters(sizes, least)):
         raise _too_many(k, most, sizes, least)
-    own = partition(values, k, least if federation.pooled else 1, rng)
+    own = partition(values, lloyd.gram, k, least if federation.pooled else 1, rng)
 
     winners = []
     for start in range(starts):
