@@ -1,0 +1,1 @@
+"""Measure, on data that the user holds, how well each release shows who took part."""
