@@ -36,7 +36,7 @@ def render(record: Record, site: str | None = None) -> str:
         # Results are saved whole or not at all, and a plot is not worth a consortium's run.
         warnings.warn(f"The report's plots could not be drawn: {error!r}", stacklevel=2)
         account, own = Account(record.analysis, (), [Section("No plots", [_NO_PLOTS])]), []
-    closing = appendix(record, site, account.methods)
+    closing = appendix(record, site, account)
     return page(record, site, account, [*own, *account.sections], closing)
 
 

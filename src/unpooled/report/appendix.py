@@ -10,26 +10,31 @@ import numpy as np
 from unpooled import __version__
 from unpooled.federation import Kind
 from unpooled.federation.ledger import Entry
-from unpooled.federation.rules import DONORS_PER_PROGRAM, MIN_SITES
 from unpooled.record import RESULTS_FORMAT, Record
-from unpooled.report.content import Block, Heading, Listing, Points, Quote, Section
+from unpooled.report.content import Account, Block, Heading, Listing, Points, Quote, Section
 from unpooled.report.ledger import Line, account, overview
-from unpooled.report.wording import counted, in_words, plain, size
+from unpooled.report.wording import counted, in_words, prose, size
 from unpooled.settings.options import Option, options
 
 # Which of these a member sends depends on its place in the run, so only its own report lists them.
-_BY_ROLE = (Kind.AGREED, Kind.PROTOCOL)
+# What they reveal is among an analysis's remarks.
+_KINDS_BY_ROLE = (Kind.AGREED, Kind.PROTOCOL, Kind.PSEUDONYMS)
+_NAMES_BY_ROLE = ("solver_size", "solver_plan")
 
 
-def appendix(record: Record, site: str | None, methods: str) -> list[Section]:
-    """The closing sections. Those of the shared report hold nothing that differs by member."""
+def appendix(record: Record, site: str | None, told: Account) -> list[Section]:
+    """The closing sections. Those of the shared report name no member's role, sizes or times."""
     withheld = record.common.withheld
-    opened = _opened(record) if site is None else _left_the_site(record, site)
+    opened = [*(_opened(record) if site is None else _left_the_site(record, site))]
+    if told.remarks and _federated(record):
+        opened += Heading("What some members learn besides"), Points(told.remarks)
+    if told.rules:
+        opened += Heading("Disclosure rules in force"), Points(told.rules)
     return [
         Section("What was withheld", [Points(withheld) if withheld else "Nothing was withheld."]),
-        Section("What was opened", [*opened, *_rules(record)]),
-        Section("Settings and versions", [_settings(record), _versions(record, site)]),
-        Section("Methods for a paper", [Quote(f"{methods} {_federation_methods(record)}".strip())]),
+        Section("What was opened", opened),
+        Section("Settings and versions", [*_settings(record), _versions(record, site)]),
+        Section("Methods for a paper", [Quote(prose(told.methods, _federation_methods(record)))]),
     ]
 
 
@@ -42,14 +47,16 @@ def _opened(record: Record) -> Iterator[Block]:
         yield "Nothing was sent anywhere: this analysis ran on one machine, without other members."
         return
     yield (
-        "This is what the members told each other. Besides, they exchanged keys, random shares "
-        "and decisions that follow from the values below. Each site's own report and its "
-        "ledger.jsonl list all that left it."
+        "This is what the members told each other; 'this site' stands for each of them. They also "
+        "exchanged keys, random shares and decisions that follow from the values below. Each "
+        "site's own report and its ledger.jsonl list all that left it."
     )
     entries = [entry for ledger in record.ledgers.values() for entry in ledger]
     for group in account(sorted(entries, key=lambda entry: entry.exchange)):
-        if group.kind not in _BY_ROLE:
-            meanings = dict.fromkeys(line.meaning for line in group.lines)
+        if group.kind not in _KINDS_BY_ROLE:
+            meanings = dict.fromkeys(
+                line.meaning for line in group.lines if line.name not in _NAMES_BY_ROLE
+            )
             yield from (Heading(group.heading), group.explanation, Points(list(meanings)))
 
 
@@ -70,43 +77,21 @@ def _left_the_site(record: Record, site: str) -> Iterator[Block]:
 def _learners(line: Line, others: set[str]) -> str:
     if not line.learned_by:
         return f"Sent to {in_words(line.sent_to, 4)}."
-    return f"Opened to {'all sites' if set(line.learned_by) == others else in_words(line.learned_by, 4)}."
+    everyone = set(line.learned_by) >= others
+    return f"Opened to {'all sites' if everyone else in_words(line.learned_by, 4)}."
 
 
-def _rules(record: Record) -> Iterator[Block]:
-    if record.rules is None or (record.analysis == "correct" and not _federated(record)):
-        return
-    least = counted(record.rules.min_samples, "sample")
-    rules = [f"No result computed from measurements rests on fewer than {least}."]
-    if _federated(record) and getattr(record.settings, "layout", None) != "vertical":
-        rules.append(
-            f"Each sum of measurements has at least {MIN_SITES} contributing sites, so that none "
-            "can work out another's part."
-        )
-    if record.analysis == "cluster":
-        rules.append(f"No two opened sums of groups differ by fewer than {least}.")
-    if hasattr(record.settings, "max_leverage"):
-        limit = record.rules.max_leverage
-        rules.append(f"There are at least {DONORS_PER_PROGRAM} donors for each program.")
-        rules.append(
-            f"No donor's leverage, its weight in the programs from 0 to 1, is above {plain(limit)}."
-            if limit < 1
-            else "The limit on one donor's weight in the programs was lifted."
-        )
-    yield from (Heading("Disclosure rules in force"), Points(rules))
-
-
-def _settings(record: Record) -> Listing:
-    rows = [
-        (option.flag, _setting(option, getattr(record.settings, option.name)), option.help)
-        for option in options(type(record.settings))
+def _settings(record: Record) -> Iterator[Block]:
+    values = [
+        (each, getattr(record.settings, each.name)) for each in options(type(record.settings))
     ]
-    return Listing(("Setting", "Value", "Meaning"), rows)
+    unset = [option.flag for option, value in values if value in (None, ())]
+    rows = [(o.flag, _setting(o, value), o.help) for o, value in values if o.flag not in unset]
+    yield Listing(("Setting", "Value", "Meaning"), rows)
+    yield f"Not set: {', '.join(unset)}." if unset else None
 
 
 def _setting(option: Option, value: object) -> str:
-    if value is None or value == ():
-        return "not set"
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, tuple):

@@ -54,9 +54,13 @@ class Account:
     """What every member's report says about an analysis.
 
     `numbers` pairs each headline number with what it counts. `methods` is prose for a paper.
+    `rules` are the disclosure rules that applied, and `remarks` tell what some members learn that
+    the ledgers of others do not show.
     """
 
     title: str
     numbers: Sequence[tuple[str, str]] = ()
     sections: Sequence[Section] = ()
     methods: str = ""
+    rules: Sequence[str] = ()
+    remarks: Sequence[str] = ()

@@ -13,7 +13,7 @@ _KINDS = {
         "Results computed from measurements",
         "Each passed the disclosure rules before it was sent.",
     ),
-    "pseudonyms": (
+    Kind.PSEUDONYMS: (
         "Donors' pseudonyms",
         "Compared under encryption, to find the donors that the sites have in common.",
     ),

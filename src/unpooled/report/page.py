@@ -1,5 +1,6 @@
 """The layout of report.html: one file, with no scripts and nothing to fetch."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import groupby
@@ -15,6 +16,7 @@ from unpooled.report.markup import Child, joined, tag
 from unpooled.report.wording import counted, in_words
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_COMMAND = re.compile("`([a-z][a-z -]*)`")
 _LONG_FINDING = 220
 _TRUSTED_RELAY = (
     "The members' identity keys were not pinned, so this run trusted the platform's relay. "
@@ -55,17 +57,17 @@ def page(
         parts[: len(results)],
         tag("div", parts[len(results) :], class_="appendix"),
     )
-    return f"<!doctype html>\n{tag('html', head, tag('body', _banner(site), main), lang='en')}\n"
+    body = tag("body", _banner(record, site), main)
+    return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
 
 
-def _banner(site: str | None) -> Markup:
-    if site is None:
-        audience = tag("b", "Shared report."), " It holds nothing about any one sample."
+def _banner(record: Record, site: str | None) -> Markup:
+    if site is None and record.rules is None:
+        audience = tag("b", "Overview."), " It names no sample."
+    elif site is None:
+        audience = tag("b", "Shared report."), " For all members. It shows no single sample."
     else:
-        audience = (
-            tag("b", f"Stays at {site}."),
-            " It is about your own samples: do not pass it on.",
-        )
+        audience = tag("b", f"Stays at {site}."), " It shows your samples: do not pass it on."
     return tag(
         "header",
         tag("span", "unpooled", class_="brand"),
@@ -75,14 +77,13 @@ def _banner(site: str | None) -> Markup:
 
 def _opening(record: Record, account: Account) -> Markup:
     finding, sites = record.common.finding, record.sites
-    where = f"{counted(len(sites), 'site')}: " if len(sites) > 1 else "Data of "
     cautions = [*record.common.cautions, *[_TRUSTED_RELAY] * record.trusted_relay]
     numbers = [tag("div", tag("dt", what), tag("dd", value)) for value, what in account.numbers]
     warning = tag("h2", "Before you rely on this"), _block(Points(cautions))
     return joined(
         tag("h1", account.title),
         tag("p", finding, class_="finding long" if len(finding) > _LONG_FINDING else "finding"),
-        tag("p", where, in_words(sites, 8), class_="sites"),
+        tag("p", f"{counted(len(sites), 'site')}: {in_words(sites, 8)}", class_="sites"),
         tag("aside", warning, class_="cautions") if cautions else None,
         tag("dl", numbers, class_="numbers") if numbers else None,
     )
@@ -104,7 +105,7 @@ def _block(block: Block) -> Markup:
         case Heading():
             return tag("h3", block.text)
         case Points():
-            return tag("ul", [tag("li", sentence) for sentence in block.sentences])
+            return tag("ul", [tag("li", _with_code(sentence)) for sentence in block.sentences])
         case Quote():
             return tag("blockquote", block.text)
         case Listing():
@@ -112,7 +113,12 @@ def _block(block: Block) -> Markup:
         case Figure():
             return _figure(block)
         case _:
-            return tag("p", block)
+            return tag("p", _with_code(block or ""))
+
+
+def _with_code(text: str) -> list[str]:
+    """Messages that are also printed in the terminal put commands in backticks."""
+    return [tag("code", part) if at % 2 else part for at, part in enumerate(_COMMAND.split(text))]
 
 
 def _figure(figure: Figure) -> Markup:
@@ -122,7 +128,7 @@ def _figure(figure: Figure) -> Markup:
         "figure",
         tag("h3", figure.title),
         tag("div", figure.svg, class_="scrolls", style=smallest),
-        tag("figcaption", figure.caption) if figure.caption else None,
+        tag("figcaption", _with_code(figure.caption)) if figure.caption else None,
         class_="wide" if figure.drawing.width > HALF else None,
     )
 
@@ -131,7 +137,9 @@ def _listing(listing: Listing) -> Markup:
     kinds = ["number" if column in listing.numbers else None for column in listing.columns]
 
     def row(cell: str, entries: Sequence[str]) -> Markup:
-        return tag("tr", [tag(cell, e, class_=k) for e, k in zip(entries, kinds, strict=True)])
+        return tag(
+            "tr", [tag(cell, _with_code(e), class_=k) for e, k in zip(entries, kinds, strict=True)]
+        )
 
     body = tag("tbody", [row("td", entries) for entries in listing.rows])
     table = tag(

@@ -72,7 +72,8 @@ def draw_x_axis(canvas: Canvas, scale: Scale, top: float, bottom: float) -> None
         value, name = scale.axis.mark
         canvas.rule(scale(value), top - 2, scale(value), bottom, MUTED, stroke_dasharray="3 3")
         anchor = "end" if scale(value) > scale.end - 30 else "middle"
-        canvas.text(scale(value), top - 10, name, anchor, MUTED)
+        if name:
+            canvas.text(scale(value), top - 10, name, anchor, MUTED)
     if scale.axis.title:
         middle = (scale.start + scale.end) / 2
         title = shortened(scale.axis.title, 2 * min(middle, canvas.width - middle))

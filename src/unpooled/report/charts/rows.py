@@ -71,8 +71,9 @@ def stacked_bars(
         box = {"x": left, "y": y - thickness / 2, "width": right - left, "height": thickness}
         tip = f"{names[row]}: {list(series)[each]}, {written}"
         canvas.add("rect", fill=fills[each], stroke="#fff", tip=tip, **box)
-        if text_width(written) + 2 < right - left:
-            canvas.text((left + right) / 2, y, written, fill=ink_on(fills[each]))
+        texts = f"{list(series)[each]}: {written}", written
+        if fitting := [text for text in texts if text_width(text) + 2 < right - left]:
+            canvas.text((left + right) / 2, y, fitting[0], fill=ink_on(fills[each]))
     return canvas.finish()
 
 
@@ -149,7 +150,7 @@ def _rows(
         margin, above = 0, 5 + LINE_HEIGHT * (1 if widest <= HALF - 24 else 2)
     elif widest > margin:
         pitch = max(pitch, 32)
-    top = canvas.bottom + (18 if axis.mark else 0)
+    top = canvas.bottom + (18 if axis.mark and axis.mark[1] else 0)
     starts = top + (above + pitch) * np.arange(len(names))
     for start in starts[1::2] if striped else ():
         canvas.add("rect", y=start, width=HALF, height=above + pitch, fill="#f6f8fa")

@@ -12,12 +12,16 @@ from unpooled.report.charts import Axis
 from unpooled.report.content import Account, Listing, Section
 from unpooled.report.figure import Figure
 from unpooled.report.sections import columns_of
-from unpooled.report.sections.composition import count_table
 from unpooled.report.sections.predict import prediction_blocks
+from unpooled.report.sections.rules import common_rules, rules_of
 from unpooled.report.wording import counted, decimal, percent, whole
 from unpooled.settings.classify import Classify
 
 _FEATURES = 15
+_JUDGE = (
+    "While a forest grows, one site learns how many samples of each class would fall on either "
+    "side of each candidate split: the held-out site, or else the first."
+)
 _VALIDATION = {
     "leave-one-site-out": "each site's samples in turn, with a forest grown at the other sites",
     "within-site": "30% of every site's samples, with a forest grown on the rest",
@@ -29,12 +33,14 @@ def shared(record: Record) -> Account:
     overall = summary["overall"]
     numbers = [
         (whole(overall["samples"]), "samples tested"),
-        (percent(overall["accuracy"]), "predicted rightly"),
+        (percent(overall["accuracy"]), "predicted correctly"),
         (decimal(overall["mcc"]), "MCC (chance is 0)"),
         (decimal(overall["auc"]), "AUC (chance is 0.5)"),
     ]
     sections = [_performance(summary), _importance(record)]
-    return Account("Classification", numbers, sections, _methods(record))
+    least = counted(rules_of(record).min_samples, "sample")
+    rules = [*common_rules(record), f"Each leaf of a tree holds at least {least}."]
+    return Account("Classification", numbers, sections, _methods(record), rules, [_JUDGE])
 
 
 def _performance(summary: Mapping[str, Any]) -> Section:
@@ -48,8 +54,10 @@ def _performance(summary: Mapping[str, Any]) -> Section:
     mistakes = Figure(
         "confusion",
         "Confusion matrix",
-        "Samples on the diagonal were predicted rightly.",
-        count_table(confusion, classes, classes, ("True", "Predicted")),
+        "Samples on the diagonal were predicted correctly.",
+        charts.heat_map(
+            confusion, classes, classes, "Samples", write=whole, titles=("True", "Predicted")
+        ),
     )
     rows = [*summary["by_site"].items()]
     rows += [("All sites", summary["overall"])] * (len(rows) > 1)

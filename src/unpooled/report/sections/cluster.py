@@ -13,6 +13,7 @@ from unpooled.report.content import Account, Section
 from unpooled.report.figure import Figure
 from unpooled.report.sections import columns_of
 from unpooled.report.sections.composition import composition
+from unpooled.report.sections.rules import common_rules, rules_of
 from unpooled.report.wording import counted, decimal, whole
 from unpooled.settings.cluster import Cluster
 
@@ -32,7 +33,9 @@ def shared(record: Record) -> Account:
         if ari is not None
     ]
     sections = [_composition(summary), _markers(record)]
-    return Account("Clusters", numbers, sections, _methods(record))
+    least = counted(rules_of(record).min_samples, "sample")
+    rules = [*common_rules(record), f"No two opened sums of groups differ by fewer than {least}."]
+    return Account("Clusters", numbers, sections, _methods(record), rules)
 
 
 def _composition(summary: Mapping[str, Any]) -> Section:
@@ -47,13 +50,13 @@ def _composition(summary: Mapping[str, Any]) -> Section:
             "by_label",
             f"Clusters by {summary['label']}",
             "The label was not used to find the clusters.",
-            composition(summary["sizes_by_level"], clusters, ("", "")),
+            composition(summary["sizes_by_level"], clusters),
         )
     by_site = Figure(
         "by_site",
         "Clusters by site",
-        "Clusters that follow the sites point to a batch effect, which unpooled correct removes.",
-        composition(summary["sizes_by_site"], clusters, ("", "")),
+        "Clusters that follow the sites point to a batch effect, which `unpooled correct` removes.",
+        composition(summary["sizes_by_site"], clusters),
     )
     return Section("Who is in each cluster", [guide, by_label, by_site])
 

@@ -13,6 +13,7 @@ from unpooled.report.charts.canvas import BLUE, COLOURS, GREY, MUTED, ORANGE, PU
 from unpooled.report.content import Account, Section
 from unpooled.report.figure import Figure
 from unpooled.report.sections import columns_of, sheet_column
+from unpooled.report.sections.rules import common_rules
 from unpooled.report.wording import counted, in_words, percent, prose, whole
 from unpooled.settings.correct import Correct
 
@@ -34,7 +35,8 @@ def shared(record: Record) -> Account:
         (whole(summary["withheld_features"]), "features not corrected"),
     ]
     sections = [*_variance(summary), _fates(summary)]
-    return Account("Batch correction", numbers, sections, _methods(record))
+    rules = common_rules(record) if len(record.sites) > 1 else []
+    return Account("Batch correction", numbers, sections, _methods(record), rules)
 
 
 def _variance(summary: Mapping[str, Any]) -> list[Section]:

@@ -27,7 +27,7 @@ def shared(record: Record) -> Account:
         "predictions",
         f"Predicted {summary['label']}",
         "Each site's predictions.tsv has the class and probabilities of each sample.",
-        composition(counts, classes, ("", "Predicted")),
+        composition(counts, classes),
     )
     methods = f"A saved random forest predicted {summary['label']} for {counted(total, 'sample')}."
     numbers = [(whole(total), "samples"), (whole(len(classes)), "classes")]

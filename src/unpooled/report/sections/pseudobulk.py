@@ -23,7 +23,7 @@ def shared(record: Record) -> Account:
     rows = [(site, *(whole(own[key]) for key in _COUNTS)) for site, own in counts.items()]
     guide = (
         "A block is the sum of the counts of one donor's cells of one type. Each site's folder "
-        "holds its blocks, and can be given to unpooled programs in place of the cells."
+        "holds its blocks, and can be given to `unpooled programs` in place of the cells."
     )
     table = Listing(("Site", *_COUNTS.values()), rows, tuple(_COUNTS.values()))
     methods = (

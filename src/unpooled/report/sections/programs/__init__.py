@@ -6,6 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from unpooled.data.artifacts import Output
+from unpooled.federation.rules import DONORS_PER_PROGRAM
 from unpooled.record import Record
 from unpooled.report import charts
 from unpooled.report.charts import Axis
@@ -16,7 +17,8 @@ from unpooled.report.sections.programs.genes import enrichment, loadings
 from unpooled.report.sections.programs.methods import methods
 from unpooled.report.sections.programs.relations import association_blocks, comparison
 from unpooled.report.sections.programs.scores import MOST_PROGRAMS, score_figures
-from unpooled.report.wording import percent, whole
+from unpooled.report.sections.rules import common_rules, rules_of
+from unpooled.report.wording import percent, plain, whole
 from unpooled.settings.programs import Programs
 
 
@@ -41,14 +43,47 @@ def shared(record: Record) -> Account:
     sections.append(loadings(record))
     if "enrichment.tsv" in files:
         sections.append(enrichment(record))
-    return Account("Multicellular programs", numbers, sections, methods(record))
+    return Account(
+        "Multicellular programs", numbers, sections, methods(record), rules(record), remarks(record)
+    )
+
+
+def rules(record: Record) -> list[str]:
+    """The disclosure rules that a fit of programs keeps."""
+    limit = rules_of(record).max_leverage
+    return [
+        *common_rules(record, vertical=_vertical(record)),
+        f"There are at least {DONORS_PER_PROGRAM} donors for each program.",
+        f"No donor's leverage, its weight in the programs from 0 to 1, is above {plain(limit)}."
+        if limit < 1
+        else "The limit on one donor's weight in the programs was lifted.",
+    ]
+
+
+def remarks(record: Record) -> list[str]:
+    """What the sealed solver lets some members learn."""
+    solver = (
+        "Three members solve for the programs on random shares, and learn the size of each site's "
+        "matrix. One of them learns the strength of every possible program, but not who "
+        "contributes to it. Any two of them together could recover the data."
+    )
+    vertical = [
+        "Donors are matched under encryption. All sites learn the pseudonyms that they all hold, "
+        "and the first site learns which of its own each other site holds.",
+        "Since the sites hold the same donors, every site learns all those donors' scores.",
+    ]
+    return [solver, *vertical * _vertical(record)]
+
+
+def _vertical(record: Record) -> bool:
+    return cast(Programs, record.settings).layout == "vertical"
 
 
 def _overview(record: Record) -> Section:
     summary = record.common.summary
     guide = (
         "A program is a set of genes that rise and fall together across donors, often in several "
-        "cell types at once. Each donor has a score for each program, which stays at its site."
+        "cell types at once. Each donor has a score for each program, which only its site gets."
     )
     scree = Figure(
         "scree",
@@ -84,7 +119,7 @@ def _above_noise(strong: int, rank: int) -> str:
         return "Every program is stronger than noise, so the data may hold more of them."
     if not strong:
         return "None is clearly stronger than noise would be. Read the programs with care."
-    return f"About {strong} of the {rank} {'is' if strong == 1 else 'are'} stronger than noise would be."
+    return f"Stronger than noise would be: about {strong} of the {rank}. Read the rest with care."
 
 
 def _table(summary: Mapping[str, Any]) -> Listing:
@@ -95,8 +130,8 @@ def _table(summary: Mapping[str, Any]) -> Listing:
     rows = [
         (
             each["program"],
-            f"{'several cell types, most' if each['multicellular'] else 'one cell type'}: "
-            f"{each['main_cell_type']} ({percent(each['main_cell_type_weight'])})",
+            ("several cell types, most in " if each["multicellular"] else "mainly ")
+            + each["main_cell_type"],
             percent(each["explained"]),
             *(f"about {percent(each[key])}" for key in shares),
             whole(each["signature_genes"]),

@@ -51,11 +51,10 @@ def loadings(record: Record) -> Section:
         )
         title = f"{name}: {percent(program['explained'])} of the variance"
         figures.append(Figure(f"loadings_{name}", title, "", drawing))
+    among = f", in its {_CELL_TYPES} strongest cell types" * (len(cell_types) > _CELL_TYPES)
     guide = prose(
-        f"Each heat map shows up to {_GENES} genes that weigh most in a program",
-        f"and the {_CELL_TYPES} cell types that do" if len(cell_types) > _CELL_TYPES else None,
-    ) + prose(
-        ". Red genes (+) are up in donors with a high score, and blue ones (\N{MINUS SIGN}) down.",
+        f"Each heat map shows up to {_GENES} genes that weigh most in a program{among}.",
+        "Red genes (+) are up in donors with a high score, and blue ones (\N{MINUS SIGN}) down.",
         len(programs) > MOST_PROGRAMS and f"The first {MOST_PROGRAMS} programs are shown.",
         "loadings.tsv has them all.",
     )

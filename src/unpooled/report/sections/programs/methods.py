@@ -3,6 +3,7 @@
 from typing import cast
 
 from unpooled.record import Record
+from unpooled.report.sections.rules import rules_of
 from unpooled.report.wording import counted, in_words, plain, prose
 from unpooled.settings.programs import Programs
 
@@ -27,7 +28,7 @@ _ROTATION = {
 def methods(record: Record) -> str:
     """What was done, as the settings and the summary have it."""
     settings, summary = cast(Programs, record.settings), record.common.summary
-    limit = record.rules.max_leverage if record.rules else settings.max_leverage
+    limit = rules_of(record).max_leverage
     return prose(
         f"Pseudobulk profiles of {counted(summary['donors'], 'donor')} in "
         f"{counted(len(summary['cell_types']), 'cell type')} were analysed, leaving out those "
@@ -47,8 +48,8 @@ def methods(record: Record) -> str:
         limit < 1 and f"Any donor with a leverage above {plain(limit)} was down-weighted.",
         len(record.sites) > 1
         and "The decomposition was computed on secret shares by three members.",
-        "gene_rank" in summary
-        and f"The gene mode was compressed to {counted(summary['gene_rank'], 'factor')} (Tucker form).",
+        settings.gene_rank
+        and f"A Tucker form was derived with {summary['gene_rank']} gene factors.",
         *_tests(record, settings),
     )
 
@@ -66,16 +67,19 @@ def _tests(record: Record, settings: Programs) -> list[object]:
         for test in ("F", "rank")
     }
     adjusted = f", adjusting for {in_words(settings.adjust)}" * bool(settings.adjust)
+    enriched = "enrichment.tsv" in record.common.shared
     return [
         by_test["F"]
         and f"Scores were tested against {by_test['F']} by linear regression (F test){adjusted}.",
         by_test["rank"]
-        and f"Scores were tested against {by_test['rank']} by an unadjusted Mann-Whitney test on binned scores.",
+        and f"Scores were tested against {by_test['rank']} by an unadjusted "
+        "Mann-Whitney test on binned scores.",
         "comparison" in record.common.summary
-        and f"Prediction of {settings.label} from the programs and from each single cell "
-        "type was compared by leave-one-donor-out AUC, with DeLong's intervals.",
-        "enrichment.tsv" in record.common.shared
-        and "Gene sets were tested in each program and cell type by a Mann-Whitney test of their loadings.",
-        (rows or "enrichment.tsv" in record.common.shared)
-        and "False discovery rates are Benjamini and Hochberg's.",
+        and f"Prediction of {settings.label} from the "
+        "programs and from each single cell type was compared by leave-one-donor-out AUC, with "
+        "DeLong's intervals.",
+        enriched
+        and "Gene sets were tested in each program and cell type by a Mann-Whitney test "
+        "of their loadings.",
+        (rows or enriched) and "False discovery rates are Benjamini and Hochberg's.",
     ]

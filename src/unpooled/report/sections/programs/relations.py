@@ -37,7 +37,7 @@ def association_blocks(rows: Sequence[Row]) -> list[Block]:
         "Program",
         "Column",
         "Test",
-        "Higher in",
+        "Scores are higher where",
         "Donors",
         "AUC",
         "R\N{SUPERSCRIPT TWO}",
@@ -60,10 +60,10 @@ def association_blocks(rows: Sequence[Row]) -> list[Block]:
 
 def _direction(row: Row) -> str:
     if row["higher_in"]:
-        return str(row["higher_in"])
+        return f"{row['column']} is {row['higher_in']}"
     if row["effect"] is None or np.isnan(row["effect"]):
         return UNKNOWN
-    return "high values" if row["effect"] > 0 else "low values"
+    return f"{row['column']} is {'high' if row['effect'] > 0 else 'low'}"
 
 
 def _association(column: str, rows: Sequence[Row]) -> Figure:
@@ -99,7 +99,7 @@ def comparison(record: Record) -> Section:
     if best["gap_low"] > 0:
         verdict = "better than"
     else:
-        verdict = "worse than" if best["gap_high"] < 0 else "no different, beyond chance, from"
+        verdict = "worse than" if best["gap_high"] < 0 else "not clearly better or worse than"
     guide = (
         f"With an AUC of {decimal(best['auc'])}, the programs of all cell types together do "
         f"{verdict} the best single cell type, {best['best_cell_type']} "
