@@ -8,7 +8,7 @@ from unpooled.analyses.correct.batches import Batch, observed_sums
 from unpooled.analyses.correct.fates import Fate, withhold
 from unpooled.analyses.correct.layout import Column, Layout
 from unpooled.analyses.correct.levels import limma_choice, limma_counts
-from unpooled.arrays import Integers, Mask
+from unpooled.arrays import Array, Integers, Mask
 from unpooled.errors import DisclosureError, listing
 from unpooled.federation import Federation, Support
 from unpooled.federation.rules import MIN_SITES
@@ -60,7 +60,7 @@ def count_values(
     if "batch_group_counts" in totals:
         rare = _too_few(totals["batch_group_counts"], least)
         _refuse_rare_groups(rare[..., -1], layout, least)
-        fates = withhold(fates, rare[..., :-1].any(axis=(0, 1)), Fate.RARE_LEVEL)
+        fates = withhold(fates, np.asarray(rare.any(axis=(0, 1)))[:-1], Fate.RARE_LEVEL)
     return Counts(support, everyone, present[:-1], fates, last_site)
 
 
@@ -68,7 +68,7 @@ def _too_few(counts: Integers, least: int) -> Mask:
     return (counts > 0) & (counts < least)
 
 
-def _group_sizes(batches: list[Batch], layout: Layout) -> Integers:
+def _group_sizes(batches: list[Batch], layout: Layout) -> Array:
     """For each column and feature, the values above and below the column's mean in their batch.
 
     For a level, those are the samples inside and outside it. A batch with only one of the two
@@ -87,7 +87,8 @@ def _group_sizes(batches: list[Batch], layout: Layout) -> Integers:
 
 def _refuse_rare_groups(rare: Mask, layout: Layout, least: int) -> None:
     columns = [*layout.columns, *layout.unmodelled]
-    for side, number in np.argwhere(rare):
+    if rare.any():
+        side, number = np.argwhere(rare)[0]
         raise DisclosureError(_rare_group(columns[number], bool(side), least))
 
 

@@ -1,6 +1,7 @@
 """What a site's sample sheet says about batches and covariates. All of it is checked offline."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +11,8 @@ import numpy as np
 from unpooled.arrays import Integers, Vector
 from unpooled.data.table import Sheet, fold
 from unpooled.errors import InputError, SharedInputError, listing, suggestion
+
+_THOUSANDS = re.compile(r"-?\d{1,3}([,.'\s]\d{3})+([,.]\d+)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +97,11 @@ def _covariate(sheet: Sheet, name: str, *, kept: bool, coded: bool) -> Covariate
         return Covariate(name, kept, levels, None, declared=True)
     if not words:
         return Covariate(name, kept, entries, np.array([numbers[entry] for entry in entries]))
+    if all(map(_THOUSANDS.fullmatch, words)):
+        raise InputError(
+            f"{sheet.source}: column '{name}' has numbers with separators between thousands, such "
+            f"as '{words[0]}'. Write them without."
+        )
     if len(words) <= len(numbers) / 2:
         raise InputError(
             f"{sheet.source}: column '{name}' holds numbers, but also {listing(words)}. Correct "

@@ -23,6 +23,7 @@ class Column:
     covariate: Covariate
     level: str | None = None
     sites: tuple[str, ...] = ()
+    binary: bool = True  # whether it is 0 or 1 at all sites
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,8 @@ def design_catalogues(design: Design, federation: Federation) -> dict[str, list[
             own = sorted(set(covariate.entries))
             _refuse_ids(design, covariate, len(own), federation.rules.min_samples)
             levels += [f"{number}\t{level}" for level in own]
+        elif np.isin(covariate.numbers, (0, 1)).all():
+            levels.append(f"{number} is 0 or 1")
     request = _Request(
         batches=str(len(design.batches)),
         position="" if design.position is None else str(design.position),
@@ -101,7 +104,8 @@ def agree_layout(design: Design, levels: Catalogues, order: Catalogues, site: st
         }
         _refuse_mixed_kinds(covariate, by_site)
         if covariate.numbers is not None:
-            modelled.append((Column(covariate), covariate.numbers.tolist()))
+            binary = all(f"{number} is 0 or 1" in entries for entries in levels.values())
+            modelled.append((Column(covariate, binary=binary), covariate.numbers.tolist()))
             continue
         first, *rest = _indicators(covariate, by_site)
         modelled += rest

@@ -6,7 +6,7 @@ BATCH_OPENINGS: Openings = {
     "batch_covariate_levels": Opening(
         Kind.NAMES,
         "The names of the groups, such as 'case' and 'control', that this site has in each column "
-        "that is kept or removed.",
+        "that is kept or removed, and which such columns hold only 0 and 1.",
     ),
     "batch_order": Opening(
         Kind.NAMES,

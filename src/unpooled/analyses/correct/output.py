@@ -34,7 +34,8 @@ def correction_output(
     result = _select(table, done)
     values = correction.apply(result.values, positions[done], in_place=result is not table)
     result = replace(result, values=values, notes=())
-    local = table_files(result, annotated=annotated) | {
+    local: dict[str, Artifact] = {
+        **table_files(result, annotated=annotated),
         "uncorrected.tsv": _select(table, ~done),
         "components.tsv": components_frame(correction, site),
     }

@@ -27,7 +27,18 @@ def _load(site: Site, settings: Correct) -> Samples:
     design = replace(
         design, position=fedrbe.get("position"), min_sites=fedrbe.get("min_clients", 0)
     )
+    table = replace(table, notes=(*table.notes, *_overridden(site, settings)))
     return Samples(on_log_scale(table, settings), design, site.is_anndata)
+
+
+def _overridden(site: Site, settings: Correct) -> list[str]:
+    """Options and study files win over a site's config.yml, but not in silence."""
+    used = settings.as_dict()
+    return [
+        f"config.yml asks for {name} = {value}, but this run uses {used.get(name)}."
+        for name, value in site.settings.get("correct", {}).items()
+        if value != used.get(name)
+    ]
 
 
 def _rules(settings: Correct, pooled: bool) -> Rules:
