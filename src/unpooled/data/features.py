@@ -16,6 +16,7 @@ _DATE = re.compile(
     rf"(?i:\d\d?(-|\. ?){_MONTH}(-\d\d|-\d{{4}})?)|{_MONTH}[- ]\d\d"
     r"|\d{4}-\d\d-\d\d( 00:00:00)?|\d\d?[/.]\d\d?[/.]20\d\d"
 )
+_SUSPECT = re.compile(r"\n(\d.*|...[- ]\d\d)(?!.)")
 SUM_REPEATS = (
     'To add up repeated features, put repeated_features = "sum" under [data] in site.toml.'
 )
@@ -38,7 +39,7 @@ def unique_alias(aliases: Mapping[str, list[str]]) -> str | None:
 
 def turned_into_dates(ids: Sequence[str]) -> list[str]:
     """The ids that were gene names, such as MARCH1, until Excel saw them."""
-    suspects = [name for name in ids if name[:1].isdigit() or name[3:4] in ("-", " ")]
+    suspects = _SUSPECT.findall("\n" + "\n".join(ids))
     numbers = list(filter(str.isdecimal, suspects))
     # Among gene symbols, a rare number may be a date as Excel stores it.
     days = filter(_is_gene_day, numbers) if 10 * len(numbers) <= len(ids) else ()

@@ -26,6 +26,8 @@ class _Config(msgspec.Struct):
     batch_col: str | None = None
     normalization: str | None = msgspec.field(name="normalizationMethod", default=None)
     min_samples: int = 0
+    min_clients: int | None = None
+    feature_block_size: int | None = None
     smpc: bool = True
     position: int | None = None
     reference_batch: bool | str | int = False
@@ -62,14 +64,16 @@ def read_config(path: Path) -> Translation:
     keep = [names] if isinstance(names, str) else list(map(str, names))
     rules = Rules(min_samples=config.min_samples if config.min_samples > 0 else None)
     manifest = Manifest(data=_layout(config, keep), rules=rules)
-    correct = {"keep": keep, "batch": config.batch_col, "log2": config.normalization == _LOG2}
+    correct: dict[str, object] = {"keep": keep} if keep else {}
     reference = config.reference_batch
     own = {
+        "batch": config.batch_col,
+        "min_clients": config.min_clients,
         "position": config.position,
         "reference_batch": reference if isinstance(reference, bool) else str(reference),
     }
     settings: dict[str, dict[str, object]] = {
-        "correct": {name: value for name, value in correct.items() if value},
+        "correct": correct | {"log2": config.normalization == _LOG2},
         "fedrbe": {name: v for name, v in own.items() if v is not None and v is not False},
     }
     return Translation(manifest, settings, _notes(path, config, given))
@@ -117,6 +121,10 @@ def _notes(path: Path, config: _Config, given: dict[str, Any]) -> tuple[str, ...
         notes.append(f"{path.name} turns smpc off, but sums are always secure here.")
     if "min_samples" in given and config.min_samples < 1:
         notes.append(f"{path.name} sets no min_samples of its own, so the study's applies.")
+    if config.min_clients is not None and config.min_clients < 3:
+        notes.append(f"{path.name} has min_clients below 3, but a sum always needs three sites.")
+    if config.feature_block_size is not None:
+        notes.append(f"{path.name} sets feature_block_size, which is not needed here.")
     if unknown := [key for key in given if key not in _Config.__struct_encode_fields__]:
         notes.append(f"{path.name} has keys that are not known and not used: {listing(unknown)}.")
     return tuple(notes)

@@ -59,19 +59,26 @@ def check_bytes(path: Path, size: int) -> None:
     limits.check_size(str(path), size, limits.MOST_BYTES, "bytes", "Filter the features first.")
 
 
+def _read_bytes(path: Path) -> bytes:
+    with open_bytes(path) as file:
+        check_bytes(path, path.stat().st_size)
+        parts, size = [], 0
+        # A plain file comes in one part. A compressed one may turn out to be of any size.
+        for part in iter(partial(file.read, max(path.stat().st_size, 1 << 16)), b""):
+            parts.append(part)
+            check_bytes(path, size := size + len(part))
+        return b"".join(parts)
+
+
 def read_text(path: Path, encoding: str | None = None) -> str:
     """A file's text, with Unix line ends."""
-    with reading(path, UnicodeError), open_bytes(path) as file:
-        check_bytes(path, path.stat().st_size)
-        content = bytearray()
-        for part in iter(partial(file.read, 1 << 22), b""):
-            content += part
-            check_bytes(path, len(content))
+    with reading(path, UnicodeError):
+        content = _read_bytes(path)
         text = content.decode(encoding or _encoding(content)).removeprefix("\ufeff")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def _encoding(content: bytearray) -> str:
+def _encoding(content: bytes) -> str:
     if content.isascii():
         return "ascii"
     import chardet

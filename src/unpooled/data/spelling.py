@@ -56,6 +56,15 @@ def as_text(value: object) -> str:
     return "" if value is None else tidy(str(value))
 
 
+def as_texts(values: list[Any]) -> list[str]:
+    """`as_text` of each. Long lists of ids are nearly always tidy, which one look can show."""
+    if set(map(type, values)) <= {str}:
+        joined = f"|{'|'.join(values)}|"
+        if joined.isascii() and joined.isprintable() and " |" not in joined and "| " not in joined:
+            return values
+    return list(map(as_text, values))
+
+
 def decimal_mark(cells: Iterable[str], separator: str | None) -> tuple[str, str | None]:
     """The mark that most of these cells use, and one of them if it might also group thousands.
 

@@ -9,7 +9,7 @@ from unpooled.data.cells.dataset import Assay, Axis, Cells
 from unpooled.data.cells.matrices import CellMatrix, Compressed, Dense
 from unpooled.data.cells.stored import stored_sparse
 from unpooled.data.grouping import Column, categorical, column_of
-from unpooled.data.spelling import as_text
+from unpooled.data.spelling import as_text, as_texts
 
 
 def is_anndata(source: object) -> bool:
@@ -46,7 +46,7 @@ def _matrix(matrix: Any) -> CellMatrix:
 
 def _axis(frame: Any) -> Axis:
     columns = {as_text(name): partial(_column, series) for name, series in frame.items()}
-    return Axis(lambda: list(map(as_text, frame.index.tolist())), columns)
+    return Axis(lambda: as_texts(frame.index.tolist()), columns)
 
 
 def _column(series: Any, stop: int | None) -> Column:

@@ -38,7 +38,8 @@ def _sum(
         positions, values = part()
         if expected != "anything" and not are_counts(values, fractional=expected != "counts"):
             raise NotCountsError
-        return positions, values.astype(dtype, copy=False)
+        # add.at takes its fast path only for numpy's own dtype objects, not equal ones from h5py.
+        return positions, values.astype(dtype, copy=False).view(dtype)
 
     genes, done = matrix.shape[1], 0
     sums: Array = np.zeros((groups + 1) * genes, dtype)

@@ -31,7 +31,7 @@ def check_unlisted(data: Grid, name: str, place: str, samples: Sheet, layout: La
 
 def ignored_features(ids: Sequence[str], layout: Layout) -> list[int]:
     """Features are ignored by their whole id only, so that a pattern like QC* takes no gene."""
-    return [at for at, name in enumerate(ids) if name in layout.ignore]
+    return [at for at, name in enumerate(ids) if name in layout.ignore] if layout.ignore else []
 
 
 def left_out(data: Grid, what: str, names: Sequence[str]) -> list[str]:

@@ -33,7 +33,7 @@ def assemble(data: Grid, sheet: Grid | None, layout: Layout) -> Table:
     limits.check_shape(data.source, *table.values.shape)
     notes = (*data.notes, *(sheet.notes if sheet else ()), *_matching_notes(listed, axis))
     table = replace(table, values=np.ascontiguousarray(table.values), notes=notes + table.notes)
-    return without_infinities(sum_repeats(table))
+    return without_infinities(sum_repeats(table) if layout.repeated_features == "sum" else table)
 
 
 def _matching_notes(sheet: Sheet, axis: SampleAxis) -> list[str]:

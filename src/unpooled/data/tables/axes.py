@@ -58,17 +58,20 @@ def _best(
 ) -> SampleAxis:
     """The axis whose names agree most with the ids."""
     known = set(ids) - {""}
-    exact = [axis for axis in choices if known <= set(axis.names)]
-    # Looser matching along a million feature ids is slow, and needless after a perfect match.
-    if any(len(axis.names) <= 2 * len(known) + 10 for axis in exact):
-        choices = exact
+    # Matching along a million feature ids is slow, and cannot beat a perfect match.
+    short = [axis for axis in choices if len(axis.names) <= 2 * len(known) + 10]
+    if any(known <= set(axis.names) for axis in short):
+        choices = short
     scored = []
     for axis in choices:
         match = match_samples(ids, axis.names, prefix if axis.in_columns else None)
         names = len(axis.names) - axis.in_columns
         agreement = len(match.pairs) / max(1, len(known) + names - len(match.pairs))
-        scored.append((agreement, SampleAxis(axis.in_columns, axis.names, axis.id_column, match)))
-    if len(scored) == 2 and scored[0][0] == scored[1][0] > 0:
+        exact = len(known.intersection(axis.names))
+        scored.append(
+            ((agreement, exact), SampleAxis(axis.in_columns, axis.names, axis.id_column, match))
+        )
+    if len(scored) == 2 and scored[0][0] == scored[1][0] > (0, 0):
         raise InputError(
             f"{data.source} has the sample ids both as its rows and as its columns. "
             f"Give the features ids of their own, or {_FEATURES_IN}."

@@ -1,6 +1,7 @@
 """Delimited text as lines whose cells are joined by tabs, whatever the file used."""
 
 import csv
+import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -11,6 +12,7 @@ from unpooled.errors import InputError
 
 _SNIFFED_LINES = 16
 _SNIFFED_LENGTH = 1000
+_DECIMAL_COMMA = re.compile(r"([;\t] ?-?\d+),(?=[\deE+-]* ?([;\t]|$))", re.MULTILINE)
 
 NumberedLine = tuple[int, str]
 
@@ -25,16 +27,17 @@ def read_lines(
 
 
 def _sniff(lines: list[str]) -> str:
-    from clevercsv import Detector
+    """The separator, chosen by CleverCSV where the first lines leave a choice."""
+    filled = (line[:_SNIFFED_LENGTH] for line in lines if line.strip() and line[:2] != "# ")
+    sample = _DECIMAL_COMMA.sub(r"\1.", "\n".join(islice(filled, _SNIFFED_LINES)))
+    choices = [mark for mark in "\t,;" if mark in sample]
+    if len(choices) > 1:
+        from clevercsv import Detector
 
-    filled = (line[:_SNIFFED_LENGTH] for line in lines if line.strip() and line[0] != "#")
-    sample = "\n".join(islice(filled, _SNIFFED_LINES))
+        dialect = Detector().detect(sample, delimiters=choices)
+        return str(dialect.delimiter) if dialect and dialect.delimiter else choices[0]
     # A space separates only where nothing else could: titles and names are full of them.
-    choices = [mark for mark in "\t,;" if mark in sample] or [" "]
-    dialect = Detector().detect(sample, delimiters=choices) if len(choices) > 1 else None
-    if choices == [" "] and " " not in sample.partition("\n")[0]:
-        return "\t"
-    return str((dialect and dialect.delimiter) or choices[0])
+    return choices[0] if choices else " " if " " in sample.partition("\n")[0] else "\t"
 
 
 def _with_tabs(path: Path, lines: list[str], separator: str) -> Iterator[NumberedLine]:

@@ -28,9 +28,8 @@ def read_features_in_rows(data: Grid, samples: Sheet, axis: SampleAxis, layout: 
 
     ids, cells = data.text(id_column), data.numbers(columns)
     wanted = {fold(name) for name in layout.covariates if not samples.has(name)}
-    covariates = {
-        row: data.row(row) for row, name in enumerate(ids) if wanted and fold(name) in wanted
-    }
+    declared = [row for row, name in enumerate(ids) if fold(name) in wanted] if wanted else []
+    covariates = {row: data.row(row) for row in declared}
     facts = {ids[row]: [texts[at] for at in columns] for row, texts in covariates.items()}
     rows = list(range(data.height))
     if skipped := {*covariates, *accounting.ignored_features(ids, layout)}:

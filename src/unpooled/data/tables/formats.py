@@ -53,7 +53,8 @@ def _workbook(path: Path, worksheet: str | None, decimal: str | None) -> Grid:
         if worksheet and worksheet not in book.sheet_names:
             hint = suggestion(worksheet, book.sheet_names)
             raise InputError(f"{path} has no worksheet '{worksheet}'. {hint}")
-        sheets = map(book.get_sheet_by_name, [worksheet] if worksheet else book.sheet_names)
+        names = [worksheet] if worksheet else book.sheet_names
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
         sheet = next((sheet for sheet in sheets if sheet.height), None)
         rows = sheet.to_python() if sheet else []
     first = sheet.start[0] + 1 if sheet and sheet.start else 1

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from unpooled.arrays import Matrix
-from unpooled.data.spelling import as_text
+from unpooled.data.spelling import as_text, as_texts
 from unpooled.data.tables.grid import Grid, Numbers, parse_numbers
 from unpooled.errors import InputError
 
@@ -37,11 +37,11 @@ class _FrameGrid(Grid):
 class _PolarsGrid(_FrameGrid):
     def __init__(self, source: str, frame: pl.DataFrame) -> None:
         self.source, self.height, self._frame = source, frame.height, frame
-        self.header = list(map(as_text, frame.columns))
+        self.header = as_texts(frame.columns)
         self._numeric = [dtype.is_numeric() for dtype in frame.dtypes]
 
-    def text(self, column: int) -> list[str]:
-        return list(map(as_text, self._frame.to_series(column).to_list()))
+    def _read(self, column: int) -> list[str]:
+        return as_texts(self._frame.to_series(column).to_list())
 
     def row(self, row: int) -> list[str]:
         return list(map(as_text, self._frame.row(row)))
@@ -61,10 +61,10 @@ class _PandasGrid(_FrameGrid):
         if frame.index.nlevels > 1:
             frame = frame.reset_index(list(range(1, frame.index.nlevels)), allow_duplicates=True)
         self.source, self.height, self._frame = source, len(frame), frame
-        self.header = list(map(as_text, [frame.index.name, *frame.columns.tolist()]))
+        self.header = as_texts([frame.index.name, *frame.columns.tolist()])
         self._numeric = [False, *(dtype.kind in "iuf" for dtype in frame.dtypes.tolist())]
 
-    def text(self, column: int) -> list[str]:
+    def _read(self, column: int) -> list[str]:
         return _texts(self._frame.iloc[:, column - 1] if column else self._frame.index)
 
     def row(self, row: int) -> list[str]:
@@ -78,7 +78,7 @@ class _PandasGrid(_FrameGrid):
 
 
 def _texts(series: Any) -> list[str]:
-    texts = list(map(as_text, series.tolist()))
+    texts = as_texts(series.tolist())
     for gap in np.flatnonzero(series.isna()):
         texts[gap] = ""
     return texts

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -32,9 +33,18 @@ class Grid(ABC):
     decimal: str | None = None
     notes: tuple[str, ...] = ()
 
-    @abstractmethod
+    @cached_property
+    def _known(self) -> dict[int, list[str]]:
+        return {}
+
     def text(self, column: int) -> list[str]:
         """A column's cells, with "" where one is empty."""
+        if column not in self._known:
+            self._known[column] = self._read(column)
+        return self._known[column]
+
+    @abstractmethod
+    def _read(self, column: int) -> list[str]: ...
 
     @abstractmethod
     def row(self, row: int) -> list[str]:

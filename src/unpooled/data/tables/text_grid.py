@@ -7,7 +7,7 @@ from statistics import median_high
 import numpy as np
 import polars as pl
 
-from unpooled.data.spelling import decimal_mark, restored, tidy
+from unpooled.data.spelling import as_texts, decimal_mark, restored
 from unpooled.data.table import fold
 from unpooled.data.tables.delimited import NumberedLine
 from unpooled.data.tables.grid import Grid, Numbers, parse_numbers
@@ -36,9 +36,11 @@ class TextGrid(Grid):
         top = _header_position(filled)
         if top:
             self.notes = (f"{source}: the table starts at line {filled[top][0]}, below a title.",)
-        self.header = _cells(filled[top][1])
+        table = [line for _, line in filled[top:]]
+        while all(line[0] == "\t" for line in table):  # empty columns to its left
+            table = [line[1:] for line in table]
+        self.header, self._lines = _cells(table[0]), table[1:]
         self._numbering = [number for number, _ in filled[top + 1 :]]
-        self._lines = [line for _, line in filled[top + 1 :]]
         self.height = len(self._lines)
         self._short: int | None = None
         self._square()
@@ -51,7 +53,7 @@ class TextGrid(Grid):
             # As R writes it. If the ids do have a name, it is another column that lacks one.
             ids_named = fold(self.header[0]) in ("sample", "id", "feature", "gene", "protein")
             self.header.insert(len(self.header) if ids_named else 0, "")
-        named = max(position for position, name in enumerate(self.header) if name) + 1
+        named = max((at for at, name in enumerate(self.header, 1) if name), default=0)
         width = len(self.header)
         for row, count in enumerate(tabs):
             if count < width - 1:
@@ -70,11 +72,12 @@ class TextGrid(Grid):
     def place(self, row: int) -> str:
         return f"row {self._numbering[row]}"
 
-    def text(self, column: int) -> list[str]:
-        return [restored(tidy(line.split("\t", column + 1)[column])) for line in self._lines]
+    def _read(self, column: int) -> list[str]:
+        return _plain([line.split("\t", column + 1)[column] for line in self._lines])
 
     def texts(self) -> list[list[str]]:
-        return [list(column) for column in zip(*map(_cells, self._lines), strict=True)]
+        rows = (line.split("\t") for line in self._lines)
+        return [_plain(list(column)) for column in zip(*rows, strict=True)]
 
     def row(self, row: int) -> list[str]:
         return _cells(self._lines[row])
@@ -116,7 +119,12 @@ class TextGrid(Grid):
 
 
 def _cells(line: str) -> list[str]:
-    return [restored(tidy(cell)) for cell in line.split("\t")]
+    return _plain(line.split("\t"))
+
+
+def _plain(cells: list[str]) -> list[str]:
+    texts = as_texts(cells)
+    return list(map(restored, texts)) if "'" in "".join(texts) else texts
 
 
 def _header_position(lines: list[NumberedLine]) -> int:
@@ -129,8 +137,11 @@ def _header_position(lines: list[NumberedLine]) -> int:
             continue
         if filled[position] >= max(usual, 2) or max(filled) == 1:
             return position
+        if filled[position] < usual - 1:
+            continue
+        # One name short is a header without a name for its ids, or a line of a title.
         set_apart = following > number + 1 or filled[position + 1] == filled[position]
-        is_title = filled[position] == 1 and line[0] != "\t" and not line.isidentifier()
-        if filled[position] == usual - 1 and not set_apart and not is_title:
+        is_sentence = filled[position] == 1 and not line.isidentifier()
+        if line[0] == "\t" or not (set_apart or is_sentence):
             return position
     return 0
