@@ -50,7 +50,7 @@ def _middle(keys: Matrix, zeros: Integers, trim: float) -> Mask:
     rows = np.arange(len(keys))
     low, high = ordered[rows, first], ordered[rows, last]
 
-    def mean_place(row: int, key: float) -> float:
+    def mean_place(row: np.intp, key: float) -> float:
         line = ordered[row]
         return float(line.searchsorted(key) + line.searchsorted(key, "right") - 1) / 2
 
@@ -60,4 +60,5 @@ def _middle(keys: Matrix, zeros: Integers, trim: float) -> Mask:
     for row in np.flatnonzero(ordered[rows, (last + 1) % width] == high):
         if mean_place(row, high[row]) > last[row]:
             high[row] = np.nextafter(high[row], -np.inf)
-    return (keys >= low[:, None]) & (keys <= high[:, None])
+    middle: Mask = (keys >= low[:, None]) & (keys <= high[:, None])
+    return middle

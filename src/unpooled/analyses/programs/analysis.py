@@ -31,8 +31,10 @@ def find_programs(inputs: Inputs, settings: Programs, federation: Federation) ->
         _check_columns(inputs.blocks.donors, settings, federation)
     fit = fit_programs(inputs.blocks, settings, federation)
     relations = relate(fit, settings, federation)
-    described = Description(**federation.agree("tables", lambda: describe(fit, inputs.gene_sets)))
-    return make_output(fit, described, relations, settings, annotated=inputs.annotated)
+    described = federation.agree("tables", lambda: vars(describe(fit, inputs.gene_sets)))
+    return make_output(
+        fit, Description(**described), relations, settings, annotated=inputs.annotated
+    )
 
 
 def _check_columns(sheet: Sheet, settings: Programs, federation: Federation) -> None:

@@ -10,7 +10,7 @@ from unpooled.analyses.programs.guard import Design, Guard
 from unpooled.analyses.programs.model import program_names
 from unpooled.analyses.programs.ranking import auc, midranks
 from unpooled.analyses.programs.variables import UnusableError, Variable, encode
-from unpooled.arrays import Matrix, Vector
+from unpooled.arrays import Array, Matrix, Vector
 from unpooled.data.table import Sheet
 from unpooled.federation import Federation, Support
 from unpooled.federation.rules import MIN_SITES
@@ -143,7 +143,7 @@ def _f_test(sums: Sequence[Matrix], donors: int, variable: Variable) -> dict[str
 
     products, score_sums, squares = sums
 
-    def fit(size: int) -> tuple[Matrix, Vector, int]:
+    def fit(size: int) -> tuple[Array, Array, int]:
         effects, _, rank, _ = np.linalg.lstsq(products[:size, :size], score_sums[:size], 1e-9)
         residuals = squares - np.einsum("ij,ij->j", effects, score_sums[:size])
         return effects, np.maximum(residuals, 1e-15 * squares), int(rank)

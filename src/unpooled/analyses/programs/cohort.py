@@ -1,6 +1,6 @@
 """Agree on what the joint cohort is: its donors, cell types and genes, and the rank."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -58,7 +58,7 @@ def agree_cohort(blocks: Blocks, settings: Programs, federation: Federation) -> 
     has_any = blocks.presence(kept).any(axis=1)
     if federation.vertical:
         has_any = federation.sum(donor_has_blocks=has_any)[0] > 0
-    blocks = blocks.only(np.flatnonzero(has_any))
+    blocks = _without_empty_donors(blocks, has_any)
     donors = _count_donors(blocks, federation)
 
     genes = sorted(set().union(*match.ids.values()))
@@ -117,7 +117,19 @@ def _shared_donors(blocks: Blocks, federation: Federation) -> Blocks:
             f"The sites have {len(shared)} donors in common, and the vertical layout needs at "
             f"least {DONORS_PER_PROGRAM}. A donor must have the very same pseudonym at every site."
         )
+    if apart := len(blocks.donors.ids) - len(shared):
+        note = f"{apart:,} donors are left out, because not every site has them."
+        blocks = replace(blocks, notes=(*blocks.notes, note))
     return blocks.only(places_of(shared, blocks.donors.ids))
+
+
+def _without_empty_donors(blocks: Blocks, has_any: Mask) -> Blocks:
+    if empty := [blocks.donors.ids[place] for place in np.flatnonzero(~has_any)]:
+        note = (
+            f"Donors without enough cells of any cell type in use have no scores: {listing(empty)}."
+        )
+        blocks = replace(blocks, notes=(*blocks.notes, note))
+    return blocks.only(np.flatnonzero(has_any))
 
 
 def _count_donors(blocks: Blocks, federation: Federation) -> Support:

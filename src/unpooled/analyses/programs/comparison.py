@@ -12,6 +12,7 @@ from unpooled.analyses.programs.ranking import auc, midranks, placements
 from unpooled.analyses.programs.variables import UnusableError, Variable
 from unpooled.arrays import Mask, Matrix, Vector
 from unpooled.federation import Federation, Support
+from unpooled.federation.decomposition import donor_vectors
 from unpooled.federation.rules import MIN_SITES
 from unpooled.progress import advance
 
@@ -38,36 +39,40 @@ def compare(fit: Fit, label: str, tester: Tester, local_rank: int | None) -> Mat
         span = model.spans[at]
         rank = min(len(found.singular_values), span.stop - span.start)
         squares = float(fit.column_squares[span].sum())
-        features.append(_components(fit.matrix[:, span], squares, federation, rank, local_rank))
+        features.append(donor_vectors(fit.matrix[:, span], squares, federation, rank, local_rank))
         advance("Comparing with single cell types", done, len(compared))
 
-    predictions = np.column_stack(
-        [_left_out(each, variable, donors, federation) for each in features]
-    )
+    predictions, chance = _left_out(features, variable, donors, federation)
     ranks = midranks(predictions, design.used, int(donors.samples), federation)
     areas = auc(ranks, variable.contrast, design.donors, federation)
     rows = np.zeros((1 + len(model.panels), 3))
     errors = _gap_errors(ranks, areas, variable, design.donors, federation)
+    # DeLong takes the classifier as given. One that is fitted to chance doubles the error.
+    errors *= 1 + np.maximum(chance, chance[0])
     rows[[0, *(1 + compared)]] = np.column_stack([areas, errors, np.ones(len(areas))])
     return rows
 
 
-def _components(
-    matrix: Matrix, squares: float, federation: Federation, rank: int, local_rank: int | None
-) -> Matrix:
-    return federation.eigenvectors(matrix * (0.99 / np.sqrt(squares)), rank)
+def _left_out(
+    features: list[Matrix], label: Variable, donors: Support, federation: Federation
+) -> tuple[Matrix, Vector]:
+    """Each feature set's predictions, and the share of its fit that chance alone would give.
 
-
-def _left_out(features: Matrix, label: Variable, donors: Support, federation: Federation) -> Vector:
-    """u_i . (sum of z_j u_j over j other than i), for orthonormal features u and centred labels z.
-
+    For orthonormal features u and centred labels z, donor i gets u_i . (sum of z_j u_j, j not i).
     Each site takes its own donor out of one total. Totals for folds would differ by few donors.
     """
     centred = label.values[:, 0]
-    (direction,) = federation.sum(class_difference=donors.backs(centred @ features))
-    predictions = features @ direction - centred * np.square(features).sum(axis=1)
-    scaled: Vector = predictions * np.sqrt(donors.samples) / max(np.linalg.norm(direction), 1e-12)
-    return scaled
+    own = np.concatenate([centred @ each for each in features])
+    (totals,) = federation.sum(class_difference=donors.backs(own))
+    directions = np.split(totals, np.cumsum([each.shape[1] for each in features])[:-1])
+    label_variance = np.prod(label.sizes) / sum(label.sizes) / donors.samples
+    predictions, chance = [], []
+    for each, direction in zip(features, directions, strict=True):
+        fitted = max(direction @ direction, 1e-24)
+        left_out = each @ direction - centred * np.square(each).sum(axis=1)
+        predictions.append(left_out * np.sqrt(donors.samples / fitted))
+        chance.append(min(1, len(direction) * label_variance / fitted))
+    return np.column_stack(predictions), np.array(chance)
 
 
 def _gap_errors(
@@ -81,5 +86,7 @@ def _gap_errors(
     ]
     squares = np.square(label.contrast * (placed[0] - np.array(placed))).sum(axis=1)
     (variances,) = federation.sum(gap_variance=donors.backs(squares))
-    errors: Vector = np.sqrt(np.maximum(variances, 0))
+    # One more donor of each class, placed at random, keeps two perfect AUCs from seeming exact.
+    errors: Vector = np.sqrt(variances + sum(1 / (12 * size**2) for size in label.sizes))
+    errors[0] = 0
     return errors

@@ -64,5 +64,5 @@ def _membership(model: Model, gene_sets: GeneSets) -> Any:
 
 
 def _centred_ranks(loadings: Matrix) -> Matrix:
-    ranks: Matrix = loadings.argsort(axis=0).argsort(axis=0) - (len(loadings) - 1) / 2
-    return ranks
+    ranks = loadings.argsort(axis=0).argsort(axis=0).astype(np.float64)
+    return ranks - (len(loadings) - 1) / 2

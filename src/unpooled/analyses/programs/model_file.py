@@ -105,7 +105,7 @@ def _assemble(content: _Content) -> SavedModel:
 
 
 def _panel(saved: _Panel, genes: int) -> Panel:
-    lengths = set(map(len, [saved.genes, saved.mean, saved.scale, *saved.loadings]))
+    lengths = {len(saved.genes), len(saved.mean), len(saved.scale), *map(len, saved.loadings)}
     in_range = max([*saved.genes, *saved.absent], default=0) < genes
     if len(lengths) > 1 or not in_range or (saved.depth and len(saved.depth.reference) != genes):
         raise ValueError(f"the parts of '{saved.cell_type}' do not fit together")

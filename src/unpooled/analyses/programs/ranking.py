@@ -51,4 +51,5 @@ def placements(ranks: Vector, cases: Mask, area: float, case_share: float) -> Ve
     controls_below, cases_below = (np.array([normal.cdf(x - s) for x in grid]) for s in (0, shift))
     all_below = case_share * cases_below + (1 - case_share) * controls_below
     of_cases = np.interp(ranks, all_below, controls_below)
-    return np.where(cases, of_cases, 1 - np.interp(ranks, all_below, cases_below))
+    shares: Vector = np.where(cases, of_cases, 1 - np.interp(ranks, all_below, cases_below))
+    return shares

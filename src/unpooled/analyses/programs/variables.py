@@ -6,7 +6,9 @@ import numpy as np
 
 from unpooled.arrays import Mask, Matrix, Vector
 from unpooled.data.names import unify_levels
+from unpooled.data.spelling import NUMBER
 from unpooled.data.table import Sheet
+from unpooled.errors import InputError, listing
 from unpooled.federation import Federation, Support
 from unpooled.federation.rules import MIN_SITES
 
@@ -42,6 +44,17 @@ class Variable:
     def contrast(self) -> Vector:
         """Of two classes: the weights that give the second's mean less the first's."""
         return np.where(self.cases, 1 / self.sizes[1], -1 / self.sizes[0]) * self.observed
+
+
+def check_column(name: str, sheet: Sheet) -> None:
+    """Refuse numbers with a few words among them, which would be listed as a category's levels."""
+    entries = sorted({entry for entry in sheet.text(name) if entry is not None})
+    words = [entry for entry in entries if not NUMBER.fullmatch(entry)]
+    if 0 < len(words) < len(entries) / 2:
+        raise InputError(
+            f"{sheet.source}: column '{name}' holds numbers, but also {listing(words)}. Make those "
+            "entries numbers, or leave them empty."
+        )
 
 
 def encode(name: str, sheet: Sheet, federation: Federation) -> Variable:
@@ -89,7 +102,7 @@ def _category(name: str, entries: list[str | None], federation: Federation) -> V
 def _scale(name: str, numbers: Vector, federation: Federation) -> Variable:
     observed = np.isfinite(numbers)
     given = numbers[observed]
-    own = [len(given), np.count_nonzero(given), len(np.unique(given)) > 1]
+    own = np.array([len(given), np.count_nonzero(given), len(np.unique(given)) > 1])
     (counts,) = federation.count(column_donors=own)
     # A number that is constant within sites, like a site's code, would open their mean scores.
     support = Support(counts.samples[1], counts.sites[2])

@@ -6,15 +6,16 @@ from unpooled.analyses.programs.fit import Fit
 from unpooled.arrays import Integers, Matrix, Vector
 from unpooled.federation import Federation, Support
 
-# Donors differ in how noisy they are, which lifts noise a little above its textbook edge.
-_NOISE_MARGIN = 1.1
+# Donors differ in how noisy they are, which lifts noise above its textbook edge.
+_NOISE_MARGIN = 1.5
 _COARSENESS = 0.3
 
 
 def explained_by_cell_type(fit: Fit) -> Matrix:
     """Cell types x programs: the sum of squares of score times loading, over the cell type's."""
     totals = np.array([fit.column_squares[span].sum() for span in fit.model.spans])
-    return weight_by_cell_type(fit) * fit.score_squares / totals[:, None]
+    shares: Matrix = weight_by_cell_type(fit) * fit.score_squares / totals[:, None]
+    return shares
 
 
 def weight_by_cell_type(fit: Fit) -> Matrix:

@@ -6,6 +6,7 @@ from unpooled.analyses.correct import read_design
 from unpooled.analyses.programs.analysis import Inputs, find_programs
 from unpooled.analyses.programs.blocks import prepare
 from unpooled.analyses.programs.openings import OPENINGS
+from unpooled.analyses.programs.variables import check_column
 from unpooled.data.gene_sets import read_gene_sets
 from unpooled.data.sites import Site
 from unpooled.federation import Rules
@@ -20,10 +21,12 @@ def load(site: Site, settings: Programs) -> Inputs:
     table = site.blocks(settings.donor, settings.cell_type, counts=counts)
     blocks = prepare(table, counts=counts, min_cells=settings.min_cells)
     donors = blocks.donors
-    if settings.layout == "horizontal":
-        for name in settings.named_columns:
-            donors.text(name)
-    if settings.correct or (settings.batch and donors.has(settings.batch)):
+    # In the vertical layout, another site may hold a column.
+    needed = {n for n in settings.named_columns if settings.layout == "horizontal" or donors.has(n)}
+    for name in (*settings.tested, *settings.adjust):
+        if name in needed:
+            check_column(name, donors)
+    if settings.correct or settings.batch in needed:
         read_design(donors, batch=settings.batch, keep=settings.keep)
     return Inputs(blocks, gene_sets, site.is_anndata)
 

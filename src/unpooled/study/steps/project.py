@@ -14,13 +14,14 @@ from unpooled.data.artifacts import Frame, Output
 from unpooled.data.files import kind_of, read_text
 from unpooled.data.manifest import Layout
 from unpooled.data.sites import Site
-from unpooled.data.table import Table
+from unpooled.data.table import Table, fold
 from unpooled.data.tables.formats import read_grid
-from unpooled.errors import InputError
+from unpooled.errors import InputError, listing
 from unpooled.record import Record
 from unpooled.settings.project import Project
 from unpooled.study.step import LocalStep, at_each_site
 
+_SIGNATURE_COLUMNS = ("program", "cell_type", "gene", "sign")
 _SIGNS = {"1": 1, "+1": 1, "1.0": 1, "+": 1, "-1": -1, "-1.0": -1, "-": -1}
 
 
@@ -87,7 +88,12 @@ def _read(path: Path, settings: Project) -> SavedModel | Signature:
 
 def _read_signature(path: Path) -> Signature:
     grid = read_grid(path, Layout(), is_sheet=True)
-    fields = [grid.text(grid.find(name)) for name in ("program", "cell_type", "gene", "sign")]
+    if not set(map(fold, grid.header)) >= set(_SIGNATURE_COLUMNS):
+        raise InputError(
+            f"{path} is no signature, which has the columns {listing(_SIGNATURE_COLUMNS)}. Give "
+            "the model.json or signature.tsv from the shared folder of `unpooled programs`."
+        )
+    fields = [grid.text(grid.find(name)) for name in _SIGNATURE_COLUMNS]
     entries: dict[tuple[str, str, str], int] = {}
     for row, (program, cell_type, gene, written) in enumerate(zip(*fields, strict=True)):
         sign = _SIGNS.get(written.replace("\N{MINUS SIGN}", "-").replace(",", "."))
