@@ -42,7 +42,7 @@ def rehearse(sites: Sequence[Site], settings: Settings, assistants: Sequence[str
     )
     with TemporaryDirectory(prefix="unpooled-") as temporary, ExitStack() as stack:
         folder = Path(temporary).resolve()
-        address = Address("tls", LOOPBACK, *free_ports(1))
+        address = Address("tls", LOOPBACK, free_ports(1)[0])
         hub = Hub((address,), certify_hub(folder / HUB_KEY_FILE, []))
         study = Study("rehearsal", members, named_steps([settings]), hub)
         study.check_steps()

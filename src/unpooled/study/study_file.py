@@ -124,7 +124,7 @@ def read_study(path: Path) -> Study:
             file.name,
             members,
             _steps(file.steps, folder),
-            file.hub and _hub(file.hub.addresses, file.hub.certificate),
+            _hub(file.hub.addresses, file.hub.certificate) if file.hub else None,
             file.min_samples,
             {m.name: folder / m.trial for m in file.members if m.trial is not None},
         )

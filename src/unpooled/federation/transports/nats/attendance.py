@@ -39,6 +39,8 @@ class Attendance:
         self._stopped: tuple[str, int] | None = None
         self._revision = 0
         self._latest: dict[str, Notice] = {}
+        self._heard: dict[str, list[bytes]] = {name: [] for name in self._keys}  # sessions
+        self._saved: dict[str, set[bytes]] = {name: set() for name in self._keys}  # attempts
         self._ended: set[bytes] = set()
         self._forged: set[str] = set()
 
@@ -60,14 +62,12 @@ class Attendance:
         if notice is None or (notice.sender, notice.recipient) != (sender, self._me.name):
             self._forged.add(sender)
             return
+        self._saved[sender].update(notice.standing.saved.values())
         known = self._latest.get(sender)
-        if known is not None and known.session == notice.session:
-            if notice.revision > known.revision:
-                self._latest[sender] = notice
-        elif notice.session not in self._ended:
-            if known is not None:
-                self._ended.add(known.session)
+        if known is None or self._supersedes(notice, known):
             self._latest[sender] = notice
+        if notice.session not in self._heard[sender]:
+            self._heard[sender].append(notice.session)
             self._tell([sender])
 
     def check(self) -> None:
@@ -100,8 +100,7 @@ class Attendance:
 
     def unsaved(self, step: str) -> list[str]:
         """The members that do not have the results of that attempt."""
-        theirs = {name: notice.standing.saved.get(step) for name, notice in self._latest.items()}
-        return [name for name in self._keys if theirs.get(name) != self.saved(step)]
+        return [name for name, saved in self._saved.items() if self.saved(step) not in saved]
 
     def all_saved(self, step: str) -> bool:
         """Old notices count here: their senders may have finished and left."""
@@ -120,8 +119,19 @@ class Attendance:
 
         return ", ".join(name + remark(name) for name in names)
 
+    def _supersedes(self, notice: Notice, known: Notice) -> bool:
+        """A session that has answered this one gives way only to another that has, and for good."""
+        if notice.session == known.session:
+            return notice.revision > known.revision
+        if self._session not in known.answers:
+            return True
+        if self._session not in notice.answers or notice.session in self._ended:
+            return False
+        self._ended.add(known.session)
+        return True
+
     def _present(self) -> dict[str, Notice]:
-        return {name: each for name, each in self._latest.items() if each.answers == self._session}
+        return {name: each for name, each in self._latest.items() if self._session in each.answers}
 
     def _disagreement(self, name: str, notice: Notice) -> str | None:
         me, mine, theirs = self._me.name, self._standing, notice.standing
@@ -148,8 +158,7 @@ class Attendance:
         self._revision += 1
         me, notices = self._me, {}
         for name in recipients:
-            answers = self._latest[name].session if name in self._latest else b""
             head = PROTOCOL_VERSION, me.study, me.name, name, self._session, self._revision
-            notice = Notice(*head, answers, self._standing, self._stopped)
+            notice = Notice(*head, self._heard[name], self._standing, self._stopped)
             notices[name] = sign(notice, me.identity)
         self._post(notices)

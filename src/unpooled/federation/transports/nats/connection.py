@@ -60,7 +60,7 @@ class _Socket(TcpTransport):
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._io_reader, self._io_writer, self._writer = reader, writer, writer
 
-    async def connect_tls(self, uri: object, ssl_context: ssl.SSLContext, *_: int) -> None:  # type: ignore[override]
+    async def connect_tls(self, uri: object, ssl_context: ssl.SSLContext, *_: int) -> None:
         await self._writer.start_tls(ssl_context, server_hostname=str(uri))
 
 

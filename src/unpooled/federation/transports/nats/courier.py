@@ -108,9 +108,10 @@ class Courier:
 
         room = self._room
         await client.subscribe(room.pulse(self._tag, "*"), cb=self._hear)
-        await client.subscribe(room.deliveries(self._tag), cb=fetch)
         await _ask(client, *room.create_stream())
         await client.request(room.delete_consumer(self._tag), timeout=_REPLY_SECONDS)
+        # Any sooner, the old consumer would deliver new letters ahead of older ones.
+        await client.subscribe(room.deliveries(self._tag), cb=fetch)
         await _ask(client, *room.create_consumer(self._tag, _WINDOW + len(self._tags)))
 
     async def _fetch(self, message: Msg, notices: dict[str, Msg]) -> None:

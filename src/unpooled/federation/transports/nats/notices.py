@@ -29,7 +29,7 @@ class Notice(msgspec.Struct, frozen=True):
     recipient: str
     session: bytes  # fresh at each start of the sender
     revision: int
-    answers: bytes  # the recipient's session as the sender knows it, which shows this is no replay
+    answers: list[bytes]  # the recipient's sessions that the sender has heard: no replay has them
     standing: Standing = Standing()
     stopped: tuple[str, int] | None = None  # a reason and an exit status
 
