@@ -101,7 +101,7 @@ def _on_directions(targets: Matrix, knowledge: Knowledge, directions: Matrix) ->
 def _on_closed(
     matrix: Matrix, knowledge: Knowledge, fit: Fit, strata: Integers, split: Split
 ) -> dict[str, Scores]:
-    """What other ways to federate would open: each site cuts its block to the rank, and sends it."""
+    """What other ways to federate open, in which each site sends its block cut to the rank."""
     targets, rank = matrix[split.targets], fit.axes.shape[1]
     homes = strata[split.members]
     if len(np.unique(homes)) == 1:

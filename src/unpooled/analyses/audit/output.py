@@ -32,12 +32,14 @@ def make_output(
     meanings = {entry.name: entry.meaning for entry in ledger}
     rows = sorted(_rows(outcomes, meanings, vertical), key=lambda row: _ORDER.index(row["status"]))
     reasons = unattacked(ledger, outcomes[0].guesses)
-    split = outcomes[0].signature.guesses["projection"]
+    splits = [outcome.signature.guesses["projection"] for outcome in outcomes]
+    members = round(np.mean([len(split.members) for split in splits]))
+    outsiders = round(np.mean([len(split.outsiders) for split in splits]))
     summary = {
         "donors": population.donors,
-        "members": len(split.members),
-        "outsiders": len(split.outsiders),
-        "reference": population.donors - len(split.scores),
+        "members": members,
+        "outsiders": outsiders,
+        "reference": population.donors - members - outsiders,
         "splits": len(outcomes),
         "target_auc": TARGET_AUC,
         "signature": {**_listing([o.signature for o in outcomes]), "all_donors": signature_genes},
@@ -110,7 +112,7 @@ def _finding(summary: Row, rows: list[Row]) -> str:
     published = (
         f"The signature, which is for publication, gave {_in_words(signature)}."
         if signature["genes"]
-        else "The signature of so few donors lists no gene, and so shows nothing."
+        else "Their signature listed no gene, since none was safe to print."
     )
     return (
         f"An attacker who holds a person's profile told {summary['members']} members from other "
@@ -134,8 +136,8 @@ def _cautions(
         )
     if signature["all_donors"] and not signature["genes"]:
         yield (
-            f"The signature of all {summary['donors']} donors lists {signature['all_donors']} "
-            "genes, but that of the members listed none, so its risk was not measured."
+            f"The signature of all {summary['donors']} donors is not empty, but that of the "
+            "members always was, so its risk was not measured."
         )
     if np.isnan(rows[0]["tpr_at_1pct_fpr"]):
         yield (

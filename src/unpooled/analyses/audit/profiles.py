@@ -13,7 +13,7 @@ from unpooled.analyses.programs.cohort import agree_cohort
 from unpooled.analyses.programs.expression import gather_expression, normalize
 from unpooled.analyses.programs.model import Panel, spans_of
 from unpooled.analyses.programs.scaling import standardize
-from unpooled.arrays import Array, Integers, Matrix, Vector
+from unpooled.arrays import Array, Integers, Vector
 from unpooled.data.table import fold
 from unpooled.federation import Federation
 from unpooled.settings.programs import Programs

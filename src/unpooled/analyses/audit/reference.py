@@ -10,7 +10,7 @@ from unpooled.arrays import Integers, Matrix, Vector
 
 @dataclass(frozen=True)
 class Knowledge:
-    """The profiles of the people under suspicion and of the reference, about the reference's mean."""
+    """The profiles of the targets and of the reference, less the reference's mean."""
 
     targets: Matrix
     reference: Matrix

@@ -18,6 +18,8 @@ from unpooled.arrays import Integers, Matrix, Vector
 DONORS_PER_BORDERLINE_GENE = 10
 # A listed gene is at least this many standard errors from zero.
 _LEAST_ERRORS = 3
+# A bound on the chance that any program of pure noise gets a list.
+_FALSE_ALARMS = 0.05
 
 Signs = NDArray[np.int8]
 
@@ -46,7 +48,8 @@ def signature(
     freedom = donors - 1 - programs
     precisions = np.diag(np.linalg.pinv(score_covariance)) / freedom
     # The largest t of so many null loadings, in a program that was itself fitted to noise.
-    squared = 2 * np.log(2 * loadings.size) * (1 + np.sqrt(min(donors / columns, 1))) ** 2
+    overfit = 1 + np.sqrt(min(donors / columns, 1))
+    squared = 2 * np.log(2 * loadings.size / _FALSE_ALARMS) * overfit**2
     chance = np.sqrt(freedom * np.expm1(squared / freedom))
     cuts = [
         _cuts(np.abs(program), residuals, np.sqrt(residuals * precision), variance, chance)

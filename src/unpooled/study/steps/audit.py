@@ -9,7 +9,6 @@ from unpooled.analyses.audit.analysis import audit
 from unpooled.analyses.audit.output import make_output
 from unpooled.analyses.audit.population import gather
 from unpooled.data.sites import Site, open_sites
-from unpooled.data.table import Table
 from unpooled.federation.rules import strictest
 from unpooled.record import Record
 from unpooled.settings.audit import Audit
@@ -22,8 +21,8 @@ from unpooled.study.steps import programs
 def _run(sites: Sequence[Site], settings: Audit) -> Record:
     rng = np.random.default_rng(settings.seed)
     asked = Programs(**{field.name: getattr(settings, field.name) for field in fields(Programs)})
-    tables = at_each_site(_blocks, sites, asked)
-    population = gather(tables, asked, rng)
+    inputs = at_each_site(programs.load, sites, asked)
+    population = gather({name: own.blocks.table for name, own in inputs.items()}, asked, rng)
     rules = strictest(programs.STEP.terms(asked, site, pooled=False).rules for site in sites)
     terms = replace(programs.STEP.terms(asked, None, pooled=False), rules=rules)
 
@@ -39,11 +38,8 @@ def _run(sites: Sequence[Site], settings: Audit) -> Record:
     splits = population.splits(settings.splits or (10 if population.donors >= 100 else 20), rng)
     findings = audit(population, list(splits), asked, terms)
     output = make_output(findings, population, ledger, listed, vertical=terms.vertical)
-    return Record(settings, tuple(tables), output)
-
-
-def _blocks(site: Site, settings: Programs) -> Table:
-    return programs.load(site, settings).blocks.table
+    outputs = {name: replace(output, notes=own.blocks.notes) for name, own in inputs.items()}
+    return Record(settings, tuple(inputs), output, outputs)
 
 
 STEP = LocalStep(_run)
