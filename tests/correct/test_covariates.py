@@ -160,6 +160,25 @@ def test_a_rare_level_is_refused_unless_pooled(level, patients):
     assert_same(joined(pooled), by_least_squares(data, samples, ["condition"]))
 
 
+@pytest.mark.parametrize("here", [2, 6])
+def test_a_level_that_is_rare_outside_one_site_is_refused(here):
+    """That site could subtract its own patients, and be left with the other one's profile."""
+    data, samples = study()
+    rare = [*samples.index[:here], "s012"]
+    samples["condition"] = np.where(samples.index.isin(rare), "rare", "common")
+    message = refusal(data, samples, keep="condition")
+    assert all(part in message for part in ("outside lab0", "'rare'", "'condition'"))
+
+
+def test_a_feature_with_one_case_outside_one_site_is_withheld():
+    data, samples = study()
+    cases = samples.index[(samples.condition == "case") & (samples.site != "lab01")]
+    data.loc["f00", cases[1:]] = data.loc["f01", cases[2:]] = data.loc["f02", cases] = np.nan
+    result = unpooled.correct(sites_of(data, samples), keep="condition")
+    assert_same(joined(result), by_least_squares(data[1:], samples, ["condition"]))
+    assert "too few values in a group" in result.features.reason["f00"]
+
+
 def test_a_site_of_cases_alone_does_not_make_two_other_cases_safe():
     data, samples = study()
     samples["condition"] = ["case"] * 14 + ["control"] * 22
@@ -193,8 +212,9 @@ def test_features_on_which_few_samples_decide_an_effect_are_withheld():
 
 
 def test_the_leverage_rule_agrees_with_the_hat_matrix():
-    data, samples = study([7] * 3, features=400, seed=3)
-    data = data.mask(np.random.default_rng(1).random(data.shape) < 0.45)
+    data, samples = study([12] * 3, features=200)
+    samples["age"] = np.tile([18, 85, *range(45, 55)], 3)
+    data = data.mask(np.random.default_rng(1).random(data.shape) < 0.4)
     reasons = unpooled.correct(sites_of(data, samples), keep="age,condition").features.reason
     columns = samples.assign(case=samples.condition == "case")[["age", "case"]].astype(float)
     judged = reasons[reasons.str.contains("brought|one sample")]

@@ -43,7 +43,7 @@ def test_unbalanced_sites_equal_limma(case):
     data, samples, limma, settings = limma_case(case)
     result = unpooled.correct(sites_of(data, samples), batch="batch", **settings)
     found = joined(result)
-    assert len(found) >= 14
+    assert len(found) >= 12
     marked = result.features.reason.str.contains("too few values to open")[found.index]
     assert_same(found[~marked], limma.loc[found.index][~marked], TOLERANCE)
 
@@ -97,5 +97,5 @@ def test_results_do_not_depend_on_how_batches_are_dealt_to_sites(random, level):
     result = unpooled.correct(sites_of(data, samples), batch="batch", level=level, **settings)
 
     alike = result.features.index[result.features.reason == pooled.features.reason]
-    assert len(alike) >= 12
+    assert len(alike) >= 10
     assert_same(joined(result).loc[alike], joined(pooled).loc[alike])

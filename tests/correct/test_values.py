@@ -96,12 +96,13 @@ def test_zeros_that_stand_for_gaps_need_a_decision(log2):
 def test_true_zeros_pass_but_a_gene_of_one_patient_is_withheld(offset):
     data, samples = study()
     counts = data * 0 + np.random.default_rng(0).poisson(3, data.shape)
-    counts.loc[["f00", "f01"]] = 0
+    counts.loc[["f00", "f01", "f02"]] = 0
+    counts.loc["f02", ["s001", "s002", "s003", "s030"]] = 40
     counts.loc["f01", "s007"] = 250
     logs = np.log2(counts + offset)
     result = correct(logs, samples)
-    assert result.features.reason["f01"] == "above zero in too few samples"
-    assert_same(joined(result), expected(logs.drop("f01"), samples))
+    assert set(result.features.reason[["f01", "f02"]]) == {"above zero in too few samples"}
+    assert_same(joined(result), expected(logs.drop(["f01", "f02"]), samples))
 
 
 def test_the_sheet_may_be_in_another_order():

@@ -32,43 +32,53 @@ def count_values(
     least = federation.rules.min_samples
     samples = np.sum([batch.counts for batch in batches], axis=0)
     present = np.sum([batch.counts > 0 for batch in batches], axis=0)
-    detected = np.minimum(np.sum([batch.off_floor for batch in batches], axis=0), least)
-    own = {
+    detected = np.sum([batch.off_floor for batch in batches], axis=0)
+    # The first row is for the detected values, and two for each column's groups follow.
+    groups = np.vstack([np.append(detected, 0), *_group_sizes(batches, layout, least)])
+    groups = np.minimum(groups, least).astype(np.int32)
+    own: dict[str, Array] = {
         "batch_feature_counts": np.array([samples, samples > 0, present], np.int32),
-        "batch_detected_counts": detected.astype(np.int32),
+        "batch_group_counts": groups,
+        "batch_group_sites": _site_code(groups),
     }
-    if layout.columns and least > 1:
-        own["batch_group_counts"] = _group_sizes(batches, layout)
     if as_limma:
         own |= limma_counts(batches, layout, federation)
-    totals = dict(zip(own, federation.sum(**own), strict=True))
+    (samples, sites, present), all_groups, codes, *for_limma = federation.sum(**own)
 
-    samples, sites, present = totals["batch_feature_counts"].astype(np.int64)
-    support, everyone = Support(samples[:-1], sites[:-1]), Support(samples[-1], sites[-1])
+    whole = Support(samples.astype(np.int64), sites.astype(np.int64))
+    support, everyone, present = whole[:-1], whole[-1], present[:-1].astype(np.int64)
     federation.require(everyone, "batch correction")
+    _refuse_rare_groups(all_groups[1:, -1], groups[1:, -1], layout, federation)
+
     fates = last_site = np.zeros(len(detected), np.int64)
     if as_limma:
-        fates, last_site = limma_choice(
-            totals["batch_places"], totals["batch_holders"], present[:-1]
-        )
+        fates, last_site = limma_choice(for_limma[0], for_limma[1], present)
     fates = withhold(fates, support.samples == 0, Fate.NO_VALUES)
     if not federation.pooled:
         fates = withhold(fates, support.sites < MIN_SITES, Fate.FEW_SITES)
         fates = withhold(fates, support.sites < layout.min_sites, Fate.FEWER_SITES_THAN_ASKED)
     fates = withhold(fates, ~federation.allows(support), Fate.FEW_SAMPLES)
-    fates = withhold(fates, _too_few(totals["batch_detected_counts"], least), Fate.FEW_DETECTED)
-    if "batch_group_counts" in totals:
-        rare = _too_few(totals["batch_group_counts"], least)
-        _refuse_rare_groups(rare[..., -1], layout, least)
-        fates = withhold(fates, np.asarray(rare.any(axis=(0, 1)))[:-1], Fate.RARE_LEVEL)
-    return Counts(support, everyone, present[:-1], fates, last_site)
+    rare = (_too_few(all_groups, least) | _one_outside_a_site(codes))[:, :-1]
+    fates = withhold(fates, rare[0], Fate.FEW_DETECTED)
+    fates = withhold(fates, np.asarray(rare[1:].any(axis=0)), Fate.RARE_LEVEL)
+    return Counts(support, everyone, present, fates, last_site)
 
 
-def _too_few(counts: Integers, least: int) -> Mask:
+def _too_few(counts: Array, least: int) -> Mask:
     return (counts > 0) & (counts < least)
 
 
-def _group_sizes(batches: list[Batch], layout: Layout) -> Array:
+def _site_code(counts: Array) -> Array:
+    """0 for no values, 2 for one and 3 for more."""
+    return np.asarray((counts > 0) * np.int16(2) + (counts > 1), np.int16)
+
+
+def _one_outside_a_site(codes: Array) -> Mask:
+    """Where just two sites have values, and one has a single value that the other can isolate."""
+    return np.asarray((codes == 2 + 2) | (codes == 2 + 3))
+
+
+def _group_sizes(batches: list[Batch], layout: Layout, least: int) -> Array:
     """For each column and feature, the values above and below the column's mean in their batch.
 
     For a level, those are the samples inside and outside it. A batch with only one of the two
@@ -76,6 +86,8 @@ def _group_sizes(batches: list[Batch], layout: Layout) -> Array:
     """
     matrix = np.hstack([layout.matrix, layout.unmodelled_matrix])
     sizes = np.zeros((2, matrix.shape[1], len(batches[0].counts)), np.int32)
+    if least == 1 or not matrix.size:
+        return sizes
     for batch in batches:
         x = matrix[batch.rows] - matrix[batch.rows[0]]
         above = observed_sums((x > x.mean(axis=0)) * 1.0, batch.seen).astype(np.int32)
@@ -85,26 +97,28 @@ def _group_sizes(batches: list[Batch], layout: Layout) -> Array:
     return sizes
 
 
-def _refuse_rare_groups(rare: Mask, layout: Layout, least: int) -> None:
-    columns = [*layout.columns, *layout.unmodelled]
-    if rare.any():
-        side, number = np.argwhere(rare)[0]
-        raise DisclosureError(_rare_group(columns[number], bool(side), least))
+def _refuse_rare_groups(total: Array, own: Array, layout: Layout, federation: Federation) -> None:
+    """This site can subtract its own samples from a group, and must not be left with one."""
+    least, columns = federation.rules.min_samples, [*layout.columns, *layout.unmodelled]
+    outside = total - own, least - 1, f" outside {federation.name}"
+    for counts, needed, where in [(total, least, ""), outside]:
+        if (rare := _too_few(counts, needed)).any():
+            # A level's own samples come first, so the rare level is the one that is named.
+            side, number = divmod(int(rare.argmax()), len(columns))
+            few = f"Fewer than {needed} samples{where}"
+            raise DisclosureError(_rare_group(columns[number], few, outside=bool(side)))
 
 
-def _rare_group(column: Column, outside: bool, least: int) -> str:
+def _rare_group(column: Column, few: str, *, outside: bool) -> str:
     name = column.covariate.name
     if column.level is None:
         return (
-            f"Fewer than {least} samples stand apart from the rest of their batch in column "
-            f"'{name}', so its effect would open their values. Check the column for a mistyped "
-            "value, or leave it out."
+            f"{few} stand apart from the rest of their batch in column '{name}', so its effect "
+            "would open their values. Check the column for a mistyped value, or leave it out."
         )
-    group = (
-        f"are compared with level '{column.level}'" if outside else f"have level '{column.level}'"
-    )
+    verb = "are compared with" if outside else "have"
     return (
-        f"Fewer than {least} samples {group} of column '{name}' (at {listing(column.sites)}) in "
+        f"{few} {verb} level '{column.level}' of column '{name}' (at {listing(column.sites)}) in "
         "batches that hold more than one level, so its effect would open their values. Check the "
         "spelling, merge rare levels, or leave out those samples or the column."
     )

@@ -16,15 +16,15 @@ BATCH_OPENINGS: Openings = {
     "batch_feature_counts": Opening(
         Kind.COUNTS, "For each feature, how many samples, sites and batches have a value."
     ),
-    "batch_detected_counts": Opening(
-        Kind.COUNTS,
-        "For each feature, how many values are above zero. Each site stops counting at the "
-        "minimum that the rules ask for.",
-    ),
     "batch_group_counts": Opening(
         Kind.COUNTS,
-        "For each feature, how many values lie in each group that a covariate compares, over all "
-        "sites.",
+        "For each feature, how many values are above zero, and how many lie in each group that a "
+        "covariate compares. Each site stops counting at the minimum that the rules ask for.",
+    ),
+    "batch_group_sites": Opening(
+        Kind.COUNTS,
+        "For the same groups, a total that tells whether only one value lies outside some site. "
+        "Such features are withheld.",
     ),
     "batch_covariate_means": Opening(
         Kind.MEASUREMENTS, "The mean and spread of each covariate, such as age, over all samples."
