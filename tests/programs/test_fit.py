@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import unpooled
 from tests.programs.cohorts import STEPS_OFF, cohort, scores_of, sine, unfolded, where, with_column
-from unpooled.data.simulate import deal, simulate_cells, write_sites
+from unpooled.data.simulate import deal, simulate_cells, simulate_cohort, write_sites
 from unpooled.errors import DisclosureError, InputError
 
 COHORT = cohort(missing=0.08)
@@ -73,6 +73,16 @@ def test_planted_programs_are_found_and_counted(rotation):
     assert result.summary["suggested_rank"] == 3
     assert result.programs.explained.is_monotonic_decreasing
     assert (result.loadings.max() > -result.loadings.min()).all()
+
+
+def test_spare_programs_do_not_split_the_planted_ones():
+    study = simulate_cohort(200, 4, 600, site_effect=0)
+    correlations = np.corrcoef(study.scores.T, scores_of(unpooled.programs(study.pooled)).T)[:3, 3:]
+    assert list(np.sum(np.abs(correlations) > 0.97, axis=1)) == [1, 1, 1]
+
+
+def test_a_large_site_lowers_the_default_rank():
+    assert unpooled.programs(cohort([51, 5, 4]).sites).summary["rank"] == 3
 
 
 def test_noise_suggests_no_programs():

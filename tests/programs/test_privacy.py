@@ -110,6 +110,16 @@ def test_columns_that_would_single_out_donors_or_sites_open_no_scores(values):
     assert "'column' was not tested" in trial.results["hospital_1"].withheld[-1]
 
 
+def test_a_gene_that_one_donor_outside_a_large_site_expresses_is_not_summed():
+    table = cohort([40, 10, 10], counts=False).pooled
+    table.values[41 * 3 :, 0] = 0
+    trial = run(table=table)
+    assert [len(totals) for totals in opened(trial, "gene_totals")] == [3 * 119]
+    assert "3 pairs of cell type and gene that a pooled" in " ".join(
+        trial.results["hospital_1"].withheld
+    )
+
+
 def test_score_bins_are_never_split_by_class():
     trial = run(label="disease", compare=True)
     assert [set(bins.sum(axis=1)) for bins in opened(trial, "score_bins")] == [{60}, {60}]

@@ -23,8 +23,7 @@ def test_tmm_factors_equal_edger():
     counts = np.loadtxt(EDGER / "counts.tsv")
     libraries = counts.sum(axis=1)
     reference = (counts / libraries[:, None]).mean(axis=0)
-    seen = reference > 0
-    logs = log_tmm_factors(counts[:, seen], libraries, reference[seen], libraries.mean())
+    logs = log_tmm_factors(counts, libraries, reference, libraries.mean())
     assert np.exp(logs - logs.mean()) == pytest.approx(np.loadtxt(EDGER / "factors.txt"), rel=1e-12)
 
 
@@ -32,14 +31,15 @@ def test_sites_normalise_with_edgers_factors():
     counts = np.loadtxt(EDGER / "counts.tsv")
     donors = numbered("donor", len(counts))
     table = Table(
-        counts, numbered("gene", 300), sheet_of(donors, donor=donors, cell_type=["T"] * 8)
+        counts,
+        numbered("gene", counts.shape[1]),
+        sheet_of(donors, donor=donors, cell_type=["T"] * 8),
     )
     result = unpooled.programs(deal(table, list("aaabbbcc")), genes="all", max_leverage=1)
     (panel,) = result.model["panels"]
     libraries = counts.sum(axis=1) * np.loadtxt(EDGER / "factors.txt")
     expected = np.log1p(1e4 * counts / libraries[:, None]).mean(axis=0)[panel["genes"]]
-    # The reference lacks the few genes that too few donors express.
-    assert panel["mean"] == pytest.approx(expected, abs=0.01)
+    assert panel["mean"] == pytest.approx(expected, rel=1e-12)
 
 
 def test_tied_genes_are_trimmed_by_their_mean_rank():

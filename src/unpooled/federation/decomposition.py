@@ -83,7 +83,7 @@ def decompose(
     """
     federation.require(donors, "programs")
     federation.require(columns, "some of the genes")
-    rank, cautions = _choose_rank(len(matrix), int(donors.samples), rank, federation)
+    rank, cautions = choose_rank(len(matrix), int(donors.samples), rank, federation)
     _check_size(int(donors.samples), rank, local_rank, federation)
     (total,) = federation.sum(total_squares=donors.backs(np.vdot(matrix, matrix)))
     if total == 0:
@@ -123,7 +123,7 @@ def donor_vectors(
     return vectors if basis is None else basis @ vectors
 
 
-def _choose_rank(
+def choose_rank(
     own: int, donors: int, asked: int | None, federation: Federation
 ) -> tuple[int, tuple[str, ...]]:
     """The rank, and a caution if the sites' sizes lowered the default."""

@@ -7,6 +7,8 @@ counts <- sapply(seq_along(depth), function(donor) {
   induced <- ifelse(runif(genes) < 0.03 * donor, 6, 1)
   rnbinom(genes, mu = level * induced * depth[donor], size = 8)
 })
+# Rarer genes would be withheld from the shared reference.
+counts <- counts[rowSums(counts > 0) >= 6, ]
 libraries <- colSums(counts)
 reference <- rowMeans(sweep(counts, 2, libraries, "/")) * mean(libraries)
 factors <- edgeR::calcNormFactors(cbind(reference, counts), refColumn = 1)[-1]

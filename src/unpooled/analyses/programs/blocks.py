@@ -30,6 +30,11 @@ class Blocks:
         names = self.table.samples.complete("cell_type")
         return sorted(names[rows[0]] for rows in self.rows.values())
 
+    @property
+    def usable_donors(self) -> int:
+        """How many donors have a block that is used."""
+        return len(np.unique(self.donor_of[self.donor_of >= 0]))
+
     def _used(self, cell_type: str) -> Integers:
         rows = self.rows.get(fold(cell_type), np.empty(0, np.int64))
         return rows[self.donor_of[rows] >= 0]

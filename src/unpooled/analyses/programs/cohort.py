@@ -10,9 +10,11 @@ from unpooled.data.names import check_cell_types, feature_catalogue, match_featu
 from unpooled.data.table import fold
 from unpooled.errors import DisclosureError, SharedInputError, listing, suggestion
 from unpooled.federation import Federation, Support
-from unpooled.federation.decomposition import allowed_rank
-from unpooled.federation.rules import DONORS_PER_PROGRAM, MIN_SITES
+from unpooled.federation.decomposition import choose_rank
+from unpooled.federation.rules import DONORS_PER_PROGRAM, MIN_SITES, OUTSIDERS_PER_PROGRAM
 from unpooled.settings.programs import Programs
+
+_UNLIKELY_AT_ONE_SITE = 17
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Cohort:
     genes: list[str]
     aliases: dict[str, list[str]]  # other ids of those genes that have any
     donors: Support
-    least_donors: int  # how many non-zero donors a column needs
+    least_donors: Integers  # a row for each kept cell type: the non-zero donors that a gene needs
     offered: list[str]  # all cell types
     holders: Support  # the donors who have each of those
     reasons: list[str]  # why each is left out, or ""
@@ -50,8 +52,8 @@ def agree_cohort(blocks: Blocks, settings: Programs, federation: Federation) -> 
     offered = list(homes)
     own = blocks.presence(offered).sum(axis=0)
     (holders,) = federation.count(cell_type_donors=own)
-    everyone = _count_donors(blocks, federation)
-    rank = allowed_rank(int(everyone.samples), settings.rank)
+    everyone = int(_count_donors(blocks, federation).samples)
+    rank, _ = choose_rank(blocks.usable_donors, everyone, settings.rank, federation)
     reasons = _reasons_to_leave_out(offered, own, holders, rank, settings, federation)
     kept = [name for name, reason in zip(offered, reasons, strict=True) if not reason]
 
@@ -70,7 +72,7 @@ def agree_cohort(blocks: Blocks, settings: Programs, federation: Federation) -> 
         genes,
         _aliases(features, match.ids),
         donors,
-        _least_donors(rank, federation),
+        _least_expressing(holders.samples[np.isin(offered, kept), None], rank, federation),
         offered,
         holders,
         reasons,
@@ -79,12 +81,15 @@ def agree_cohort(blocks: Blocks, settings: Programs, federation: Federation) -> 
     )
 
 
-def _least_donors(rank: int, federation: Federation) -> int:
-    """How many non-zero donors a column needs.
+def _least_expressing(holders: Integers, rank: int, federation: Federation) -> Integers:
+    """How many non-zero donors a gene needs, given how many have its cell type.
 
-    Its loadings, mean and variance are rank + 2 equations in those donors' values.
+    Its loadings, mean and variance are rank + 2 equations in those donors' values. And a site can
+    subtract its own donors, so they must be more than one of three equal sites is likely to hold.
     """
-    return rank + max(3, federation.rules.min_samples)
+    at_one_site = np.minimum(-(-holders // MIN_SITES), _UNLIKELY_AT_ONE_SITE)
+    least: Integers = np.maximum(rank, at_one_site) + max(3, federation.rules.min_samples)
+    return least
 
 
 def _homes(catalogues: dict[str, list[str]], federation: Federation) -> dict[str, list[str]]:
@@ -135,8 +140,7 @@ def _without_empty_donors(blocks: Blocks, has_any: Mask) -> Blocks:
 def _count_donors(blocks: Blocks, federation: Federation) -> Support:
     if federation.vertical:
         return Support(np.array(len(blocks.donors.ids)), np.array(len(federation.sites)))
-    used = np.unique(blocks.donor_of[blocks.donor_of >= 0])
-    return federation.count(donors=len(used))[0]
+    return federation.count(donors=blocks.usable_donors)[0]
 
 
 def _reasons_to_leave_out(
@@ -155,25 +159,18 @@ def _reasons_to_leave_out(
             )
     asked = set(map(fold, settings.cell_types)) or known
     # With about as many programs as donors, a cell type's loadings would span each one's profile.
-    least = max(2 * rank, _least_donors(rank, federation))
+    least = rank + max(rank, 3, federation.rules.min_samples)
     # A site can subtract its own donors' part, and must not be left with so few either.
     several = not (federation.pooled or federation.vertical)
-    (dominating,) = federation.sum(dominating_sites=(holders.samples - own <= rank) & several)
-    reasons = np.select(
-        [
-            np.array([fold(name) not in asked for name in offered]),
-            holders.samples < least,
-            ~federation.allows(holders),
-            dominating > 0,
-        ],
-        [
-            "not asked for",
-            f"in fewer than {least} donors",
-            f"at fewer than {MIN_SITES} sites",
-            "nearly all at one site",
-        ],
-        "",
-    ).tolist()
+    outside = min(OUTSIDERS_PER_PROGRAM * rank, rank + 1 + federation.rules.min_samples)
+    (dominating,) = federation.sum(dominating_sites=(holders.samples - own < outside) & several)
+    failing = {
+        "not asked for": np.array([fold(name) not in asked for name in offered]),
+        f"in fewer than {least} donors": holders.samples < least,
+        f"at fewer than {MIN_SITES} sites": ~federation.allows(holders),
+        "nearly all at one site": dominating > 0,
+    }
+    reasons = np.select(list(failing.values()), list(failing), "").tolist()
     if all(reasons):
         spread = "" if federation.pooled or federation.vertical else f" at {MIN_SITES} sites"
         raise DisclosureError(

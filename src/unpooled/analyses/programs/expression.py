@@ -7,7 +7,7 @@ import numpy as np
 
 from unpooled.analyses.programs.cohort import Cohort
 from unpooled.analyses.programs.model import Depth, library_sizes, log_levels
-from unpooled.arrays import Array, Integers, Matrix, Vector
+from unpooled.arrays import Array, Integers, Mask, Matrix, Vector
 from unpooled.errors import DisclosureError
 from unpooled.federation import Backed, Federation, Support
 from unpooled.progress import advance
@@ -22,6 +22,7 @@ class Expression:
     holders: Support  # donors with this cell type, over all sites
     genes: Integers
     expressing: Integers  # non-zero donors of each gene, over all sites
+    lopsided: int  # how many more genes are left out, since nearly all their donors are at one site
     values: Matrix  # this site's donors who have the cell type x genes
     libraries: Vector
     depth: Depth | None = None
@@ -33,21 +34,32 @@ def gather_expression(cohort: Cohort, federation: Federation) -> list[Expression
     blocks = {name: cohort.blocks.values(name, own) for name, own in places.items()}
     own = np.array([(values != 0).sum(axis=0, dtype=np.int32) for values in blocks.values()])
     (expressing,) = federation.sum(expressing_donors=own)
-    least = cohort.least_donors
+    common = expressing >= cohort.least_donors
+    lopsided = _lopsided(expressing - own, common, federation)
     panels = []
-    for name, donors in zip(places, expressing, strict=True):
-        values, genes = blocks.pop(name), np.flatnonzero(donors >= least)
+    for at, name in enumerate(places):
+        values, genes = blocks.pop(name), np.flatnonzero(common[at] & ~lopsided[at])
         if len(genes):
-            kept = values if len(genes) == len(donors) else values.take(genes, axis=1)
-            support = cohort.support(name)
+            kept = values if len(genes) == values.shape[1] else values.take(genes, axis=1)
+            counts = expressing[at, genes], int(lopsided[at].sum())
             panels.append(
-                Expression(name, support, genes, donors[genes], kept, library_sizes(values))
+                Expression(name, cohort.support(name), genes, *counts, kept, library_sizes(values))
             )
     if not panels:
         raise DisclosureError(
-            f"No gene is expressed in {least} donors of any cell type. Ask for a lower rank."
+            f"No gene is expressed in {cohort.least_donors.min()} donors of any cell type. "
+            "Add donors, or ask for a lower rank."
         )
     return panels
+
+
+def _lopsided(elsewhere: Array, common: Mask, federation: Federation) -> Mask:
+    """Genes that so few donors outside some site express that it could work out their levels."""
+    if federation.pooled or federation.vertical:
+        return np.zeros_like(common)
+    exposed = common & (elsewhere > 0) & (elsewhere < federation.rules.min_samples)
+    (sites,) = federation.sum(lopsided_genes=exposed.astype(np.int16))
+    return np.asarray(sites > 0)
 
 
 def normalize(

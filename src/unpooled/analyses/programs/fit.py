@@ -35,7 +35,7 @@ class Fit:
     axes: Matrix  # its loadings, of all sites' columns
     rotation: Matrix  # the model's loadings are axes @ rotation
     gene_factors: Matrix | None  # of the Tucker form
-    withheld: tuple[str, ...]  # by the batch correction
+    withheld: tuple[str, ...]  # sentences on the genes that were left out
 
     @property
     def cautions(self) -> tuple[str, ...]:
@@ -62,14 +62,15 @@ def fit_programs(blocks: Blocks, settings: Programs, federation: Federation) -> 
     rare_genes = {name: int(mask.sum()) for name, mask in cohort.measured.items()}
     for each in expression:
         rare_genes[each.cell_type] -= len(each.genes)
+    withheld = _withheld_genes(cohort, rare_genes, sum(each.lopsided for each in expression))
     if settings.normalize != "none":
         tmm = settings.normalize == "tmm"
         expression = normalize(expression, len(cohort.genes), federation, tmm=tmm)
-    withheld: tuple[str, ...] = ()
     if settings.correct:
-        expression, withheld = without_batch_effects(
+        expression, uncorrected = without_batch_effects(
             expression, cohort.blocks, settings, federation
         )
+        withheld += uncorrected
     matrix, panels, support, squares = standardize(expression, cohort, settings, federation)
     del expression
 
@@ -102,6 +103,19 @@ def fit_programs(blocks: Blocks, settings: Programs, federation: Federation) -> 
     )
 
 
+def _withheld_genes(cohort: Cohort, rare_genes: dict[str, int], lopsided: int) -> tuple[str, ...]:
+    unshared = np.count_nonzero(~np.any(list(cohort.measured.values()), axis=0))
+    counts = {
+        "genes are left out, because not every site measured them.": int(unshared),
+        "pairs of cell type and gene are left out, because too few donors express them.": (
+            sum(rare_genes.values()) - lopsided
+        ),
+        "pairs of cell type and gene that a pooled run would keep are left out, because nearly "
+        "all the donors who express them are at one site.": lopsided,
+    }
+    return tuple(f"{count:,} {words}" for words, count in counts.items() if count)
+
+
 def _own_columns(panels: list[Panel], blocks: Blocks) -> Mask:
     held = [fold(panel.cell_type) in blocks.rows for panel in panels]
     return np.repeat(held, [len(panel.genes) for panel in panels])
@@ -119,17 +133,18 @@ def _join_loadings(
 def _rotate(axes: Matrix, strengths: Vector, panels: list[Panel], settings: Programs) -> list[Any]:
     """The rotation, the rotated loadings, and the gene factors if any are needed.
 
-    The solver's signs are random, so they are fixed both before and after the rotation.
+    The solver's signs are random, so they are fixed both before and after the rotation. Axes count
+    by their strengths: unweighted, faint ones on the same genes would split a program in two.
     """
     rotation, factors = np.diag(fixed_signs(axes)), None
-    signed, hybrid = axes @ rotation, settings.rotation == "hybrid"
+    weighted, hybrid = axes @ rotation * strengths, settings.rotation == "hybrid"
     if hybrid or settings.gene_rank:
         rank = settings.gene_rank or tucker.GENE_FACTORS_PER_PROGRAM * len(strengths)
-        factors = tucker.gene_factors(signed * strengths, panels, rank, ica=hybrid)
+        factors = tucker.gene_factors(weighted, panels, rank, ica=hybrid)
         if hybrid:
-            rotation = rotation @ tucker.core_rotation(signed * strengths, panels, factors)
+            rotation = rotation @ tucker.core_rotation(weighted, panels, factors)
     if settings.rotation == "varimax":
-        rotation = rotation @ varimax(signed)
+        rotation = rotation @ varimax(weighted)
     rotation *= fixed_signs(axes @ rotation)
     return [rotation, axes @ rotation, factors]
 

@@ -15,6 +15,9 @@ _COHORT: Openings = {
     "dominating_sites": Opening(
         Kind.COUNTS, "How many sites hold nearly all the donors who have each cell type."
     ),
+    "lopsided_genes": Opening(
+        Kind.COUNTS, "How many sites hold nearly all the donors who express each gene."
+    ),
     "uncorrected_genes": Opening(Kind.COUNTS, "How many genes could not be batch-corrected."),
     "expressing_donors": Opening(
         Kind.COUNTS, "How many donors express each gene in each cell type."

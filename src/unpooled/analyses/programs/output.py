@@ -191,14 +191,6 @@ def _withheld(fit: Fit, cell_types: Frame, programs: list[Record]) -> list[str]:
         f"Cell types left out ({reason}): {listing(names)}. See cell_types.tsv."
         for reason, names in by_reason.items()
     ]
-    if rare := sum(fit.rare_genes.values()):
-        sentences.append(
-            f"{rare:,} pairs of cell type and gene are left out, because fewer than "
-            f"{fit.cohort.least_donors} donors express them."
-        )
-    measured = np.any(list(fit.cohort.measured.values()), axis=0)
-    if unshared := np.count_nonzero(~measured):
-        sentences.append(f"{unshared:,} genes are left out, because not every site measured them.")
     if unsigned := [each["program"] for each in programs if not each["signature_genes"]]:
         sentences.append(
             f"There is no signature for {', '.join(unsigned)}: no genes stand out far enough to "
