@@ -1,0 +1,1 @@
+"""The pages. Each function takes a `Visit`, runs in a thread of its own and returns a response."""
