@@ -88,7 +88,7 @@ def _settings(record: Record) -> Iterator[Block]:
     unset = [option.flag for option, value in values if value in (None, ())]
     rows = [(o.flag, _setting(o, value), o.help) for o, value in values if o.flag not in unset]
     yield Listing(("Setting", "Value", "Meaning"), rows)
-    yield f"Not set: {', '.join(unset)}." if unset else None
+    yield f"Not set: {', '.join(f'`{flag}`' for flag in unset)}." if unset else None
 
 
 def _setting(option: Option, value: object) -> str:

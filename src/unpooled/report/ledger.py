@@ -17,11 +17,15 @@ _KINDS = {
         "Donors' pseudonyms",
         "Compared under encryption, to find the donors that the sites have in common.",
     ),
-    Kind.COUNTS: ("Counts", "Numbers of samples or sites. They hold no measured value."),
+    Kind.COUNTS: (
+        "Counts",
+        "Numbers of samples or sites. Some count samples by a measured value, such as those that "
+        "express a gene.",
+    ),
     Kind.NAMES: ("Names", "Of features, cell types, columns or groups; never of samples."),
     Kind.AGREED: (
         "Decisions",
-        "Computed by the first site from what all sites already knew, so that all go on alike.",
+        "Computed by one site from what all sites already knew, so that all go on alike.",
     ),
     Kind.PROTOCOL: ("Protocol messages", "Keys, random shares and signals."),
 }

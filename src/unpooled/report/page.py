@@ -16,7 +16,7 @@ from unpooled.report.markup import Child, joined, tag
 from unpooled.report.wording import counted, in_words
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
-_COMMAND = re.compile("`([a-z][a-z -]*)`")
+_COMMAND = re.compile("`([a-z -]+)`")
 _LONG_FINDING = 220
 _TRUSTED_RELAY = (
     "The members' identity keys were not pinned, so this run trusted the platform's relay. "
@@ -83,7 +83,7 @@ def _opening(record: Record, account: Account) -> Markup:
     return joined(
         tag("h1", account.title),
         tag("p", finding, class_="finding long" if len(finding) > _LONG_FINDING else "finding"),
-        tag("p", f"{counted(len(sites), 'site')}: {in_words(sites, 8)}", class_="sites"),
+        tag("p", f"{counted(len(sites), 'site')}: {in_words(sites, 5)}", class_="sites"),
         tag("aside", warning, class_="cautions") if cautions else None,
         tag("dl", numbers, class_="numbers") if numbers else None,
     )

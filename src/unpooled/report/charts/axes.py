@@ -43,9 +43,8 @@ class Scale:
 
     def place(self, values: ArrayLike) -> Array:
         low, high = self.ticks[0], self.ticks[-1]
-        return self.start + (np.asarray(values, float) - low) / (high - low) * (
-            self.end - self.start
-        )
+        shares: Array = (np.asarray(values, float) - low) / (high - low)
+        return self.start + shares * (self.end - self.start)
 
 
 def _round_ticks(low: float, high: float, whole_numbers: bool) -> list[float]:

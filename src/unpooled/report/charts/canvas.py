@@ -10,6 +10,7 @@ from unpooled.report.markup import Child, joined, tag
 
 HALF, FULL = 430, 900
 INK, MUTED, GRID, GREY = "#1c2733", "#566372", "#e3e7ec", "#b9c1cb"
+PAPER, WASH = "#ffffff", "#f6f8fa"
 # Okabe and Ito's colours for colour-blind readers. Six colours and five shapes give 30 pairs.
 COLOURS = BLUE, ORANGE, GREEN, PURPLE, RED, SKY = (
     "#0072b2",
@@ -52,7 +53,7 @@ def outline(series: int, radius: float = 4) -> str:
 def ink_on(fill: str) -> str:
     """The text colour that can be read on a fill."""
     red, green, blue = bytes.fromhex(fill[1:])
-    return INK if 0.3 * red + 0.59 * green + 0.11 * blue > 135 else "#fff"
+    return INK if 0.3 * red + 0.59 * green + 0.11 * blue > 135 else PAPER
 
 
 class Canvas:

@@ -55,12 +55,15 @@ def draw_samples(
         members = np.flatnonzero(drawn & (series == each))
         if len(x) <= MOST_TIPS:
             shape = outline(each, 4 if len(x) <= 100 else 3)
-            for i in members:
+            for i in members.tolist():
                 path = f"M{x[i]:.1f} {y[i]:.1f}{shape}"
                 canvas.add("path", d=path, fill=colour(each), opacity=".8", tip=names[i])
         else:
-            # Samples on the same pixel are drawn once, which bounds the size of the plot.
-            pixels = zip(x[members].round().tolist(), y[members].round().tolist(), strict=True)
+            # Samples on the same spot are drawn once, which bounds the size of the plot.
+            spot = 1 if len(x) <= 2000 else 2
+            pixels = (np.column_stack([x[members], y[members]]) / spot).round() * spot
             shape = outline(each, 2)
-            path = "".join(f"M{a:.0f} {b:.0f}{shape}" for a, b in dict.fromkeys(pixels))
+            path = "".join(
+                f"M{a:.0f} {b:.0f}{shape}" for a, b in np.unique(pixels, axis=0).tolist()
+            )
             canvas.add("path", d=path, fill=colour(each), opacity=".6")

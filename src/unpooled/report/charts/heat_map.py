@@ -12,7 +12,7 @@ from unpooled.report.wording import plain
 
 _STEPS = 8
 _NEUTRAL, _BLUE, _RED = (244, 246, 248), (8, 81, 156), (184, 58, 8)
-_LONGEST_NAME = 150
+_ROW_NAME, _COLUMN_NAME = 150, 190  # the room that names always get
 _NARROWEST_CELL = 17
 
 
@@ -33,11 +33,9 @@ def heat_map(
     """
     known = np.isfinite(values)
     largest = float(np.abs(values[known]).max(initial=0))
-    margin = min(max(map(text_width, rows), default=0), _LONGEST_NAME)
+    canvas, margin = _layout(rows, len(columns))
     left = max(margin, text_width(titles[0]) * 1.1) + 10
-    needed = left + _NARROWEST_CELL * len(columns) + 20
-    canvas = Canvas(HALF if needed <= HALF else max(FULL, round(needed)))
-    width = min((canvas.width - left - 20) / max(len(columns), 1), 84)
+    width = min((canvas.width - left - 4) / max(len(columns), 1), 84)
     height = 52 if len(rows) <= 3 else 32 if len(rows) <= 6 else 22 if len(rows) <= 12 else 16
 
     top = _column_names(canvas, columns, left, width, titles)
@@ -71,6 +69,14 @@ def heat_map(
     return canvas.finish()
 
 
+def _layout(rows: Sequence[str], columns: int) -> tuple[Canvas, float]:
+    """A canvas that is wide enough, and the room for the rows' names: all that cells can spare."""
+    widest = max(map(text_width, rows), default=0)
+    needed = min(widest, _ROW_NAME) + _NARROWEST_CELL * columns + 20
+    width = HALF if needed <= HALF else max(FULL, round(needed))
+    return Canvas(width), min(widest, max(_ROW_NAME, width - 2 * _NARROWEST_CELL * columns - 60))
+
+
 def _fill(step: int, signed: bool) -> str:
     full = _RED if signed and step > 0 else _BLUE
     share = abs(step) / _STEPS
@@ -90,7 +96,9 @@ def _column_names(
         canvas.bottom += 18
     flat = [wrapped(name, width - 3) for name in names]
     level = all(fits(name, width - 3) for name in names)
-    upright = min(max(map(text_width, names), default=0), _LONGEST_NAME)
+    wrap = width >= 2 * LINE_HEIGHT + 5
+    turned = [wrapped(n, _COLUMN_NAME) if wrap else [shortened(n, _COLUMN_NAME)] for n in names]
+    upright = max((text_width(line) for lines in turned for line in lines), default=0)
     lines = max(map(len, flat), default=1)
     top = canvas.bottom + (6 + LINE_HEIGHT * lines if level else upright + 8)
     for column, name in enumerate(names):
@@ -99,7 +107,7 @@ def _column_names(
             canvas.label(x, top - 4 - LINE_HEIGHT * lines / 2, name, width - 3, anchor="middle")
         else:
             turn = f"rotate(-90 {x:.1f} {top - 6:.1f})"
-            canvas.label(x, top - 6, name, upright, wrap=width >= 30, anchor="start", turn=turn)
+            canvas.label(x, top - 6, name, _COLUMN_NAME, wrap=wrap, anchor="start", turn=turn)
     if titles[0]:
         canvas.text(left - 7, top - 11, titles[0], "end", font_weight="bold")
     return top

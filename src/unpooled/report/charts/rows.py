@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from unpooled.arrays import Array, Matrix
 from unpooled.report.charts.axes import Axis, Scale, draw_x_axis
-from unpooled.report.charts.canvas import HALF, MUTED, Canvas, Drawing, colour, ink_on
+from unpooled.report.charts.canvas import HALF, MUTED, PAPER, WASH, Canvas, Drawing, colour, ink_on
 from unpooled.report.charts.groups import draw_samples, group_legend
 from unpooled.report.charts.labels import LINE_HEIGHT, fits, text_width, wrapped
 
@@ -70,7 +70,7 @@ def stacked_bars(
         written, y = axis.write(values[each, row]), middles[row]
         box = {"x": left, "y": y - thickness / 2, "width": right - left, "height": thickness}
         tip = f"{names[row]}: {list(series)[each]}, {written}"
-        canvas.add("rect", fill=fills[each], stroke="#fff", tip=tip, **box)
+        canvas.add("rect", fill=fills[each], stroke=PAPER, tip=tip, **box)
         texts = f"{list(series)[each]}: {written}", written
         if fitting := [text for text in texts if text_width(text) + 2 < right - left]:
             canvas.text((left + right) / 2, y, fitting[0], fill=ink_on(fills[each]))
@@ -145,21 +145,25 @@ def _rows(
     Names stand to the left of their rows, or above them if they would have to be cut.
     """
     widest = max(map(text_width, names), default=0)
-    margin, above = min(widest, 0.42 * HALF), 0
+    margin, above = min(widest, 0.42 * HALF), np.zeros(len(names))
     if not all(fits(name, margin) for name in names):
-        margin, above = 0, 5 + LINE_HEIGHT * (1 if widest <= HALF - 24 else 2)
+        margin, above = 0, np.array([6 + LINE_HEIGHT * len(wrapped(n, HALF - 20)) for n in names])
     elif widest > margin:
         pitch = max(pitch, 32)
     top = canvas.bottom + (18 if axis.mark and axis.mark[1] else 0)
-    starts = top + (above + pitch) * np.arange(len(names))
-    for start in starts[1::2] if striped else ():
-        canvas.add("rect", y=start, width=HALF, height=above + pitch, fill="#f6f8fa")
+    ends = top + np.cumsum(above + pitch)
+    starts = ends - pitch - above
+    fills = [WASH if striped and row % 2 else PAPER for row in range(len(names))]
+    for start, end, fill in zip(starts, ends, fills, strict=True):
+        if fill == WASH:
+            canvas.add("rect", y=start, width=HALF, height=end - start, fill=fill)
     scale = Scale(axis, values, margin + 16, HALF - max(room, 20))
-    draw_x_axis(canvas, scale, top, top + (above + pitch) * len(names))
-    for name, start in zip(names, starts, strict=True):
-        if above:
-            height = start + above + 1 - LINE_HEIGHT * len(wrapped(name, HALF - 24)) / 2
-            canvas.label(20, height, name, HALF - 24, anchor="start")
+    draw_x_axis(canvas, scale, top, ends.max(initial=top))
+    for name, start, height, fill in zip(names, starts, above, fills, strict=True):
+        if height:
+            # This hides the grid, which would cross the name.
+            canvas.add("rect", y=start, width=HALF, height=height, fill=fill)
+            canvas.label(16, start + height / 2 + 1, name, HALF - 20, anchor="start")
         else:
             canvas.label(margin + 4, start + pitch / 2, name, margin)
-    return scale, starts + above + pitch / 2
+    return scale, ends - pitch / 2

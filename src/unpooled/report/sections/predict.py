@@ -13,7 +13,7 @@ from unpooled.report.content import Account, Block, Listing, Section
 from unpooled.report.figure import Figure
 from unpooled.report.sections import columns_of
 from unpooled.report.sections.composition import composition
-from unpooled.report.wording import counted, percent, whole
+from unpooled.report.wording import counted, natural_order, percent, whole
 
 _MOST_MISTAKES = 50
 
@@ -45,18 +45,17 @@ def prediction_blocks(columns: Mapping[str, Any], classes: Sequence[str]) -> lis
     if not len(samples):
         return ["None of your samples was tested."]
     sureness = np.max([columns[f"probability_{name}"] for name in classes], axis=0)
-    given = [name for name in classes if name in set(predicted)]
+    given = sorted(set(predicted), key=natural_order)
     chosen = np.array(predicted)[:, None] == np.array(given)
     figure = Figure(
         "probabilities",
         "How sure the forest was",
-        "Each point is one of your samples, in the row of its predicted class."
-        + " Its shape and colour show its true class." * (labels is not None),
+        "Each point is one of your samples, in the row of its predicted class.",
         charts.strips(
             [f"Predicted {name}" for name in given],
             np.where(chosen, sureness[:, None], np.nan),
             samples,
-            labels,
+            labels and list(map(_verdict, labels, predicted)),
             Axis(
                 "Probability of the predicted class", percent, (1,), (1 / len(classes), "a guess")
             ),
@@ -78,5 +77,12 @@ def prediction_blocks(columns: Mapping[str, Any], classes: Sequence[str]) -> lis
         + f" predictions.tsv has those beyond the first {_MOST_MISTAKES}."
         * (len(wrong) > len(rows))
     )
-    table = Listing(("Sample", "Label", "Predicted", "Probability"), rows, ("Probability",))
+    titles = "Sample", "Label", "Predicted", "Probability"
+    table = Listing(titles, rows, titles[3:], "Show them" if len(rows) > 10 else None)
     return [figure, guide, table]
+
+
+def _verdict(label: str | None, predicted: str) -> str:
+    if label is None:
+        return "without a label"
+    return "as labelled" if label == predicted else "differs from its label"

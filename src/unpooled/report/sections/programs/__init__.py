@@ -16,7 +16,7 @@ from unpooled.report.sections import columns_of, rows_of
 from unpooled.report.sections.programs.genes import enrichment, loadings
 from unpooled.report.sections.programs.methods import methods
 from unpooled.report.sections.programs.relations import association_blocks, comparison
-from unpooled.report.sections.programs.scores import MOST_PROGRAMS, score_figures
+from unpooled.report.sections.programs.scores import MOST_PROGRAMS, first_programs, score_figures
 from unpooled.report.sections.rules import common_rules, rules_of
 from unpooled.report.wording import percent, plain, whole
 from unpooled.settings.programs import Programs
@@ -101,7 +101,7 @@ def _overview(record: Record) -> Section:
         "cell_types",
         "Where each program acts",
         "The share of each cell type's variance that a program explains. A multicellular program "
-        "shades several cell types in its column.",
+        "shades several cell types in its column." + first_programs(len(shares)),
         charts.heat_map(
             shown,
             cell_types,

@@ -16,10 +16,10 @@ from unpooled.report.content import Section
 from unpooled.report.figure import Figure
 from unpooled.report.sections import columns_of
 from unpooled.report.sections.programs.relations import SIGNIFICANT
-from unpooled.report.sections.programs.scores import MOST_PROGRAMS
+from unpooled.report.sections.programs.scores import MOST_PROGRAMS, first_programs
 from unpooled.report.wording import counted, decimal, percent, plain, prose
 
-_GENES, _CELL_TYPES, _SETS = 20, 12, 8
+_GENES, _CELL_TYPES, _SETS = 20, 10, 8
 _ENSEMBL = re.compile(r"ENS[A-Z]*G\d+")
 _AUDIENCE = (
     "Loadings are for the consortium, and so are these heat maps: with a person's expression "
@@ -55,8 +55,7 @@ def loadings(record: Record) -> Section:
     guide = prose(
         f"Each heat map shows up to {_GENES} genes that weigh most in a program{among}.",
         "Red genes (+) are up in donors with a high score, and blue ones (\N{MINUS SIGN}) down.",
-        len(programs) > MOST_PROGRAMS and f"The first {MOST_PROGRAMS} programs are shown.",
-        "loadings.tsv has them all.",
+        "loadings.tsv has them all." + first_programs(len(programs)),
     )
     return Section("The genes of each program", [guide, _AUDIENCE, *figures])
 

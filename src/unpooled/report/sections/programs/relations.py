@@ -16,7 +16,7 @@ from unpooled.report.sections.programs.scores import MOST_PROGRAMS
 from unpooled.report.wording import UNKNOWN, counted, decimal, probability, whole
 
 SIGNIFICANT = 0.05
-_OPEN_ROWS = 12
+_OPEN_ROWS, _CELL_TYPES = 12, 20
 
 Row = Mapping[str, Any]
 
@@ -95,7 +95,8 @@ def comparison(record: Record) -> Section:
     """The programs against each cell type alone."""
     best = record.common.summary["comparison"]
     together, *alone = rows_of(record.common.shared, "comparison.tsv")
-    alone.sort(key=lambda row: -row["auc"])
+    cut = f" The best {_CELL_TYPES} are shown; comparison.tsv has all." * (len(alone) > _CELL_TYPES)
+    alone = sorted(alone, key=lambda row: -row["auc"])[:_CELL_TYPES]
     if best["gap_low"] > 0:
         verdict = "better than"
     else:
@@ -111,7 +112,7 @@ def comparison(record: Record) -> Section:
         "comparison",
         "How well the label is predicted",
         "Each donor's label is predicted from all other donors. A cell type alone gets as many "
-        "components as there are programs.",
+        "components as there are programs." + cut,
         charts.intervals(
             ["All cell types", *names],
             {"AUC": [row["auc"] for row in [together, *alone]]},

@@ -11,6 +11,11 @@ from unpooled.report.sections import columns_of, sheet_column
 MOST_PROGRAMS = 20
 
 
+def first_programs(rank: int) -> str:
+    """What a caption adds if some programs are not shown."""
+    return f" Only the first {MOST_PROGRAMS} programs are shown." * (rank > MOST_PROGRAMS)
+
+
 def score_figures(output: Output, grouping: str | None) -> list[Figure]:
     """Scores program by program and in a plane, marked by the column `grouping` if there is one."""
     columns = columns_of(output.local, "scores.tsv")
@@ -23,7 +28,8 @@ def score_figures(output: Output, grouping: str | None) -> list[Figure]:
             "scores",
             f"Scores{by}",
             "Each point is one of your donors, and 0 is the average. A high score means that the "
-            "program's genes with positive loadings are up in that donor. scores.tsv has them all.",
+            "program's genes with positive loadings are up in that donor. scores.tsv has them all."
+            + first_programs(len(columns) - 1),
             charts.strips(programs, scores, donors, groups, Axis("Score", mark=(0, ""))),
         )
     ]
