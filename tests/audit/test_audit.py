@@ -94,7 +94,7 @@ def test_the_attacked_sums_are_the_members_own_means():
     cohort = small(counts=False, missing=0.1)
     cohort.pooled.values[4:, :10] = 0  # too rare to be opened
     settings = Programs(normalize="none", rank=1)
-    exposure = expose(cohort.sites, 30, Grid(cohort.cell_types, 100), settings, terms(settings))
+    exposure = expose(cohort.sites, Grid(cohort.cell_types, 100), settings, terms(settings))
     by_type = pd.DataFrame(cohort.pooled.values).groupby(
         np.array(cohort.pooled.samples.text("cell_type"))
     )
@@ -159,3 +159,14 @@ def test_a_sites_own_rules_apply_to_the_members(tmp_path):
     (folders[0] / "site.toml").write_text("format = 1\n[rules]\nmin_samples = 15\n")
     with pytest.raises(InputError, match="it analyses 12 of the 30"):
         unpooled.audit(folders, splits=2)
+
+
+def test_a_rank_that_suits_all_donors_is_lowered_for_the_members():
+    result = unpooled.audit(small([40, 8, 8]).sites, rank=5, splits=2)
+    assert result.summary["splits"] == 2
+
+
+def test_data_that_do_not_suit_the_vertical_layout_are_refused():
+    for sites in (small().sites, simulate_cohort(30, 1, 50).pooled):
+        with pytest.raises(InputError, match="use --layout horizontal"):
+            unpooled.audit(sites, layout="vertical")

@@ -43,9 +43,7 @@ def audit(
         members = split.members
         try:
             with listening(None):
-                exposure = expose(
-                    population.tables(members), len(members), profiles.grid, settings, terms
-                )
+                exposure = expose(population.tables(members), profiles.grid, settings, terms)
         except InputError as refusal:
             findings.refusals.append(str(refusal))
         else:

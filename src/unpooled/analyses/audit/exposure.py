@@ -13,7 +13,7 @@ from unpooled.arrays import Array, Vector
 from unpooled.data.table import Table
 from unpooled.federation import Federation
 from unpooled.federation.link import Terms
-from unpooled.federation.rules import DONORS_PER_PROGRAM, MIN_SITES
+from unpooled.federation.rules import DONORS_PER_PROGRAM, MIN_SITES, OUTSIDERS_PER_PROGRAM
 from unpooled.federation.trial import run_trial
 from unpooled.settings.programs import Programs
 
@@ -26,12 +26,10 @@ class Exposure:
     means: dict[str, Vector]
 
 
-def expose(
-    tables: Mapping[str, Table], members: int, grid: Grid, settings: Programs, terms: Terms
-) -> Exposure:
+def expose(tables: Mapping[str, Table], grid: Grid, settings: Programs, terms: Terms) -> Exposure:
     """A rank that was asked for the whole cohort is lowered to what the members allow."""
     if settings.rank:
-        settings = replace(settings, rank=min(settings.rank, members // DONORS_PER_PROGRAM))
+        settings = replace(settings, rank=min(settings.rank, _most_programs(tables, terms)))
 
     def analyse(table: Table, federation: Federation) -> Fit:
         blocks = prepare(table, counts=settings.normalize != "none", min_cells=settings.min_cells)
@@ -43,6 +41,13 @@ def expose(
     fit = trial.results[last]
     opened = {seen.name: seen.value for seen in trial.views[last] if seen.sender == first}
     return Exposure(fit, _means(opened, fit.cohort, grid))
+
+
+def _most_programs(tables: Mapping[str, Table], terms: Terms) -> int:
+    sizes = sorted(len(set(table.samples.text("donor"))) for table in tables.values())
+    if terms.vertical:
+        return max(1, sizes[0] // DONORS_PER_PROGRAM)
+    return max(1, min(sum(sizes) // DONORS_PER_PROGRAM, sum(sizes[:-1]) // OUTSIDERS_PER_PROGRAM))
 
 
 def _means(opened: dict[str, Array], cohort: Cohort, grid: Grid) -> dict[str, Vector]:

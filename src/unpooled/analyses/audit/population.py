@@ -74,6 +74,11 @@ def gather(tables: Mapping[str, Table], settings: Programs, rng: np.random.Gener
     sites_of = np.zeros((len(blocks.donors.ids), len(tables)), bool)
     sites_of[blocks.donor_of[used], places_of(homes[used].tolist(), list(tables))] = True
     kept = np.flatnonzero(sites_of.all(axis=1) if vertical else sites_of.any(axis=1))
+    if vertical and not (len(kept) and len(blocks.rows) > 1):
+        raise InputError(
+            "The vertical layout needs sites with different cell types of the same donors, under "
+            "the same pseudonyms. If the sites hold different donors, use --layout horizontal."
+        )
     if len(kept) < MIN_DONORS:
         raise InputError(
             f"There are too few donors for an audit: {len(kept)}, where members, outsiders and a "
