@@ -1,6 +1,13 @@
 import pytest
 
 from tests.data.examples import DATA, SAMPLES
+from unpooled.data.tables import plain_grid
+
+
+@pytest.fixture(params=[0, 10**9], ids=["short cut", "general"])
+def either_parser(request, monkeypatch):
+    """Small files take the general parser. Here they are also offered to the short cut."""
+    monkeypatch.setattr(plain_grid, "LEAST_BYTES", request.param)
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ from tests.data.examples import DATA, FACTS, SAMPLES, VALUES, assert_clean, note
 from unpooled.data.sites import open_site, open_sites
 from unpooled.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("either_parser")
+
 IDS, PROTEINS = ["S1", "S2", "S3"], ["P1", "P2", "P3"]
 
 

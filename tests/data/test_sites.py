@@ -84,6 +84,13 @@ def test_a_site_toml_names_the_files_and_its_rules_hold_by_any_path(folder):
         assert_clean(opened.table())
 
 
+@pytest.mark.parametrize("file", ["Site.TOML", "site.toml.txt"])
+def test_rules_hold_when_windows_alters_the_name_of_their_file(folder, file):
+    site = folder()
+    (site / file).write_text(RULES, "utf-8-sig")
+    assert open_site(site).min_samples == 7
+
+
 @pytest.mark.parametrize(
     ("toml", "message"),
     [

@@ -12,6 +12,8 @@ from tests.data.examples import DATA, SAMPLES, VALUES, assert_clean, noted
 from unpooled.data.sites import open_site
 from unpooled.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("either_parser")
+
 
 def each_line(text, change):
     return "".join(change(line) + "\n" for line in text.splitlines())
@@ -172,7 +174,7 @@ def test_damaged_files(folder, file):
 def test_workbooks(folder):
     site = folder(None, None)
     with xlsxwriter.Workbook(site / "data.xlsx") as book:
-        book.add_worksheet("Empty")
+        book.add_worksheet("Cover").write_column(0, 0, ["Made in May", "by the lab"])
         page = book.add_worksheet("Values")
         page.write(0, 0, "Proteins of May")
         page.write_row(2, 1, ["protein", 12, "0013", "S3"])

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from unittest import mock
 
 import anndata
 import numpy as np
@@ -14,6 +15,7 @@ from hypothesis.extra.numpy import arrays
 from unpooled.data.artifacts import Annotated, Document, Frame, sheet_frame
 from unpooled.data.sites import open_site
 from unpooled.data.table import Sheet, Table
+from unpooled.data.tables import plain_grid
 from unpooled.data.writing import to_anndata, write_artifact
 
 names = st.text("ab01=+-@'\",;#. é疵\\", min_size=1, max_size=6).filter(lambda s: s == s.strip())
@@ -50,6 +52,8 @@ def test_results_read_back_exactly(tmp_path_factory, table):
     write_artifact(table, place / "data.tsv")
     write_artifact(sheet_frame(table), place / "samples.tsv")
     assert_same(open_site(place).table(), table)
+    with mock.patch.object(plain_grid, "LEAST_BYTES", 0):
+        assert_same(open_site(place).table(), table)
 
 
 @settings(max_examples=150)

@@ -59,8 +59,9 @@ def check_bytes(path: Path, size: int) -> None:
     limits.check_size(str(path), size, limits.MOST_BYTES, "bytes", "Filter the features first.")
 
 
-def _read_bytes(path: Path) -> bytes:
-    with open_bytes(path) as file:
+def read_bytes(path: Path) -> bytes:
+    """A file's content, decompressed."""
+    with reading(path), open_bytes(path) as file:
         check_bytes(path, path.stat().st_size)
         parts, size = [], 0
         # A plain file comes in one part. A compressed one may turn out to be of any size.
@@ -70,10 +71,14 @@ def _read_bytes(path: Path) -> bytes:
         return b"".join(parts)
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
+def read_text(path: Path) -> str:
     """A file's text, with Unix line ends."""
+    return decoded(path, read_bytes(path), None)
+
+
+def decoded(path: Path, content: bytes, encoding: str | None) -> str:
+    """The text of a file's content, with Unix line ends."""
     with reading(path, UnicodeError):
-        content = _read_bytes(path)
         text = content.decode(encoding or _encoding(content)).removeprefix("\ufeff")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 

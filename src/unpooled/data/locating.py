@@ -52,10 +52,15 @@ def locate(path: Path) -> Located:
 
 
 def _configuration(folder: Path) -> Translation:
-    if (folder / FILE_NAME).is_file():
-        return _read_configuration(folder / FILE_NAME)
-    configs = [folder / name for name in fedrbe.FILE_NAMES if fedrbe.is_config(folder / name)]
-    return _read_configuration(configs[0]) if configs else Translation()
+    # Windows may add .txt or change the case unseen, and the site's rules must not get lost.
+    files = {
+        path.name.lower().removesuffix(".txt"): path
+        for path in sorted(folder.iterdir(), reverse=True)
+    }
+    if FILE_NAME in files:
+        return Translation(read_manifest(files[FILE_NAME]))
+    configs = [files[n] for n in fedrbe.FILE_NAMES if n in files and fedrbe.is_config(files[n])]
+    return fedrbe.read_config(configs[0]) if configs else Translation()
 
 
 def _read_configuration(path: Path) -> Translation:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def _safe(name: str) -> str:
 
 def checked_name(name: object) -> str:
     """A name that someone chose. It is refused, not altered, if no folder could have it."""
-    name = str(name)
+    name = unicodedata.normalize("NFC", str(name))
     if _safe(name) != name:
         raise InputError(
             f"{name!r} cannot be the name of a site, since it names a folder of results. Use at "

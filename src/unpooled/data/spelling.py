@@ -65,6 +65,12 @@ def as_texts(values: list[Any]) -> list[str]:
     return list(map(as_text, values))
 
 
+def read_back(cells: list[str]) -> list[str]:
+    """The cells of a text file, tidy and as they were before they were defused."""
+    texts = as_texts(cells)
+    return list(map(restored, texts)) if "'" in "".join(texts) else texts
+
+
 def decimal_mark(cells: Iterable[str], separator: str | None) -> tuple[str, str | None]:
     """The mark that most of these cells use, and one of them if it might also group thousands.
 

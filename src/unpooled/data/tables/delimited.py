@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from unpooled.data.files import read_text
 from unpooled.data.spelling import tidy
 from unpooled.errors import InputError
 
@@ -17,11 +16,9 @@ _DECIMAL_COMMA = re.compile(r"([;\t] ?-?\d+),(?=[\deE+-]* ?([;\t]|$))", re.MULTI
 NumberedLine = tuple[int, str]
 
 
-def read_lines(
-    path: Path, separator: str | None, encoding: str | None
-) -> tuple[list[NumberedLine], str]:
+def split_lines(path: Path, text: str, separator: str | None) -> tuple[list[NumberedLine], str]:
     """Each line with its number in the file, and the separator that the file uses."""
-    lines = read_text(path, encoding).split("\n")
+    lines = text.split("\n")
     separator = separator or _sniff(lines)
     return list(_with_tabs(path, lines, separator)), separator
 

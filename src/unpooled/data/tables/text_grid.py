@@ -7,7 +7,7 @@ from statistics import median_high
 import numpy as np
 import polars as pl
 
-from unpooled.data.spelling import as_texts, decimal_mark, restored
+from unpooled.data.spelling import decimal_mark, read_back
 from unpooled.data.table import fold
 from unpooled.data.tables.delimited import NumberedLine
 from unpooled.data.tables.grid import Grid, Numbers, parse_numbers
@@ -73,11 +73,11 @@ class TextGrid(Grid):
         return f"row {self._numbering[row]}"
 
     def _read(self, column: int) -> list[str]:
-        return _plain([line.split("\t", column + 1)[column] for line in self._lines])
+        return read_back([line.split("\t", column + 1)[column] for line in self._lines])
 
     def texts(self) -> list[list[str]]:
         rows = (line.split("\t") for line in self._lines)
-        return [_plain(list(column)) for column in zip(*rows, strict=True)]
+        return [read_back(list(column)) for column in zip(*rows, strict=True)]
 
     def row(self, row: int) -> list[str]:
         return _cells(self._lines[row])
@@ -119,12 +119,7 @@ class TextGrid(Grid):
 
 
 def _cells(line: str) -> list[str]:
-    return _plain(line.split("\t"))
-
-
-def _plain(cells: list[str]) -> list[str]:
-    texts = as_texts(cells)
-    return list(map(restored, texts)) if "'" in "".join(texts) else texts
+    return read_back(line.split("\t"))
 
 
 def _header_position(lines: list[NumberedLine]) -> int:
