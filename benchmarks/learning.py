@@ -21,15 +21,16 @@ from unpooled.data.sites import open_site
 from unpooled.data.table import Table
 
 SEEDS = range(5)
-# Samples, features, clusters, the spread of their centres in units of the noise, and sites.
+# Samples, features, clusters, sites, and the spreads of clusters and sites in units of the noise.
 BLOBS = [
-    (90, 500, 2, 0.15, 3),
-    (150, 1000, 3, 0.12, 3),
-    (300, 50, 4, 0.35, 3),
-    (120, 20, 3, 0.5, 10),
-    (150, 10, 5, 1, 3),
-    (600, 5, 6, 1, 3),
-    (48, 100, 4, 0.35, 3),
+    (90, 500, 2, 3, 0.15, 0),
+    (150, 1000, 3, 3, 0.12, 0),
+    (300, 50, 4, 3, 0.35, 0),
+    (120, 20, 3, 10, 0.5, 0),
+    (600, 5, 6, 3, 1, 0),
+    (150, 10, 5, 3, 1, 0),
+    (48, 100, 4, 3, 0.35, 0),
+    (90, 200, 3, 3, 0.3, 1),
 ]
 POOLED_PEER = """
 import sys, pandas as pd
@@ -52,29 +53,29 @@ def run(bench: Bench) -> None:
 
 def before_and_after(bench: Bench) -> None:
     simulated = partial(simulate_bulk, 180, 1000, effect=0.5, batch_effect=2)
-    uneven = [0.1, 0.5, 0.9]
+    uneven = partial(simulated, case_fractions=[0.1, 0.5, 0.9])
     studies = [
         *(public_studies(bench.data) if bench.data else []),
-        ("Simulated, balanced", simulated().sites, 2, None),
-        ("Simulated, 10/50/90% cases", simulated(case_fractions=uneven).sites, 2, None),
-        ("Noise, 10/50/90% cases", simulated(case_fractions=uneven, effect=0).sites, 2, None),
+        ("Simulated, balanced", simulated, 2, None),
+        ("Simulated, 10/50/90% cases", uneven, 2, None),
+        ("Noise, 10/50/90% cases", partial(uneven, effect=0), 2, None),
     ]
     bench.table(
         "Before and after correction (mean of five seeds)",
         *("Data", "ARI, raw", "ARI, corrected", "ARI, label kept"),
         *("MCC, raw", "MCC, --correct", "MCC, label kept"),
     )
-    for name, sites, k, batch in studies:
-        blind, kept = (unpooled.correct(sites, batch=batch, keep=c) for c in ("", "condition"))
-        forests = [(sites, {}), (sites, {"correct": True, "batch": batch}), (kept, {})]
-        figures = [
-            [
+    for name, study, k, batch in studies:
+        figures = []
+        for seed in SEEDS:
+            sites = study(seed=seed).sites if callable(study) else study
+            blind, kept = (unpooled.correct(sites, batch=batch, keep=c) for c in ("", "condition"))
+            forests = [(sites, {}), (sites, {"correct": True, "batch": batch}), (kept, {})]
+            clusterings = [
                 unpooled.cluster(given, k=k, label="condition", seed=seed).summary["ari_label"]
                 for given in (sites, blind, kept)
             ]
-            + [mcc(given, seed=seed, **settings) for given, settings in forests]
-            for seed in SEEDS
-        ]
+            figures.append(clusterings + [mcc(given, seed=seed, **how) for given, how in forests])
         bench.row(name, *fixed(np.mean(figures, axis=0)))
 
 
@@ -96,12 +97,15 @@ def clustering_quality(bench: Bench) -> None:
         *("Samples x features", "k", "Sites", "Inertia ratio", "Worst", "Clusters' own ratio"),
         *("ARI", "scikit-learn's ARI"),
     )
-    for samples, features, k, spread, sites in BLOBS:
+    for samples, features, k, sites, spread, batches in BLOBS:
         figures = []
         for seed in SEEDS:
             rng = np.random.default_rng(seed)
             truth = rng.integers(k, size=samples)
-            values = scale(rng.normal(rng.normal(0, spread, (k, features))[truth]))
+            values = rng.normal(rng.normal(0, spread, (k, features))[truth])
+            values = scale(
+                values + np.resize(rng.normal(0, batches, (sites, features)), values.shape)
+            )
             result = unpooled.cluster(dealt(values, truth, sites), k=k)
             found = np.empty(samples, int)
             for number, site in enumerate(result.sites.values()):
@@ -114,7 +118,8 @@ def clustering_quality(bench: Bench) -> None:
             )
         ratio, own, *agreements = np.mean(figures, axis=0)
         ratios = fixed([ratio, np.max(figures, axis=0)[0], own], 3)
-        bench.row(f"{samples} x {features:,}", k, sites, *ratios, *fixed(agreements))
+        name = f"{samples} x {features:,}" + ", batch effects" * bool(batches)
+        bench.row(name, k, sites, *ratios, *fixed(agreements))
 
 
 def forest_quality(bench: Bench) -> None:

@@ -7,9 +7,10 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 import unpooled
-from tests.learn.cohorts import blobs, dealt, stacked, table_of, z_scores
+from tests.learn.cohorts import blobs, dealt, recorded, stacked, table_of, z_scores
 from unpooled.data.simulate import simulate_bulk, simulate_cohort, write_sites
 from unpooled.errors import DisclosureError, InputError
+from unpooled.settings import Classify, Cluster
 
 
 def clusters_of(result):
@@ -56,6 +57,12 @@ def test_batch_effects_hide_the_condition_until_they_are_corrected():
     assert (corrected["ari_label"], corrected["cautions"]) == (1, [])
 
 
+def test_clusters_that_follow_many_sites_are_called_out_despite_a_low_index():
+    summary = unpooled.cluster(simulate_bulk(100, 100, sites=10).sites, k=2).summary
+    assert summary["ari_site"] < 0.25
+    assert "follow the sites" in summary["cautions"][0]
+
+
 def test_a_seed_repeats_and_another_differs():
     sites = dealt(blobs(90, 30, 3, 0))
     first, again, other = (clusters_of(unpooled.cluster(sites, k=3, seed=s)) for s in (0, 0, 1))
@@ -70,10 +77,23 @@ def test_features_with_gaps_or_no_variance_are_counted_and_left_out():
     last = sites["site_2"]
     sites["site_2"] = replace(last, values=last.values[:, -2::-1], features=last.features[-2::-1])
     result = unpooled.cluster(sites, k=2, label="group")
-    assert result.summary["features_left_out"] == {"missing": 4, "constant": 1}
+    assert result.summary["features_left_out"] == {"missing": 4, "scarce": 0, "constant": 1}
     assert list(result.centroids.index) == table.features[4:-1]
     assert result.summary["withheld"][0].startswith("4 features")
     assert result.summary["ari_label"] == 1
+
+
+@pytest.mark.parametrize("floor", [0, -3.3])
+@pytest.mark.parametrize("settings", [Cluster(k=2), Classify(label="group", trees=2)])
+def test_a_value_among_zeros_is_never_summed(floor, settings):
+    table = blobs(60, 10, 2, 1)
+    table.values[:, :4] = floor
+    for feature, rows in enumerate([[0], [0, 1], [0, 3, 6, 1], [0, 1, 2]]):
+        table.values[rows, feature] = 7.25
+    trial = recorded(dealt(table), settings)
+    (sums,) = (seen.value for seen in trial.views["site_1"] if seen.name == "feature_sums")
+    assert sums[:4].tolist() == pytest.approx([0, 0, 0, 3 * 7.25 + 57 * floor])
+    assert trial.results["site_0"].withheld[0].startswith("3 features for which too few")
 
 
 def test_samples_without_a_label_are_clustered_but_not_compared():
@@ -103,7 +123,7 @@ def test_too_many_clusters_are_refused(sites, k, most):
 def test_without_a_complete_feature_the_cause_is_named():
     values = np.random.default_rng(0).normal(size=(30, 30))
     np.fill_diagonal(values, np.nan)
-    with pytest.raises(InputError, match="30 have missing values"):
+    with pytest.raises(InputError, match="30 features for which some samples have no value"):
         unpooled.cluster(dealt(table_of(values)), k=2)
 
 

@@ -19,10 +19,21 @@ OPENINGS: Openings = {
     "feature_counts": Opening(
         Kind.COUNTS, "For each feature, how many samples and sites have a value."
     ),
+    "detected_counts": Opening(
+        Kind.COUNTS,
+        "For each feature, how many samples and sites have a value other than zero or the "
+        "detection limit. Each site stops counting at the minimum that the rules ask for.",
+    ),
     "feature_sums": Opening(Kind.MEASUREMENTS, "Each feature's sum over the samples of all sites."),
     "feature_squares": Opening(
         Kind.MEASUREMENTS, "Each feature's variance over the samples of all sites."
     ),
+}
+
+REASONS = {
+    "missing": "some samples have no value",
+    "scarce": "too few samples or sites have a value above zero or the detection limit",
+    "constant": "all values are equal",
 }
 
 _FEW_LEVELS = 5
@@ -42,6 +53,12 @@ class Spread:
     def varies(self) -> Mask:
         """Which features are neither withheld nor constant."""
         return self.deviations > _CONSTANT * np.abs(self.means)
+
+    @property
+    def unusable(self) -> dict[str, int]:
+        """How many features are withheld or constant, by their key in `REASONS`."""
+        scarce = int(np.isnan(self.means).sum())
+        return {"scarce": scarce, "constant": int((~self.varies).sum()) - scarce}
 
 
 def common_features(table: Table, federation: Federation) -> tuple[Table, tuple[str, ...]]:
@@ -74,6 +91,7 @@ def centre(values: Matrix, support: Support, federation: Federation) -> tuple[Ma
     gaps = np.isnan(values)
     centred = np.where(gaps, 0, values) if (gappy := gaps.any()) else values.copy()
     samples = np.maximum(support.samples, 1)
+    support = _detected(values, gaps, support, federation)
     (sums,) = federation.sum(feature_sums=support.backs(centred.sum(axis=0)))
     centred -= sums / samples
     if gappy:
@@ -83,11 +101,29 @@ def centre(values: Matrix, support: Support, federation: Federation) -> tuple[Ma
     return centred, Spread(sums / samples, np.sqrt(squares / samples))
 
 
-def left_out(reasons: Mapping[str, int]) -> tuple[str, ...]:
-    """A sentence for each reason that applies to some features."""
+def _detected(values: Matrix, gaps: Mask, support: Support, federation: Federation) -> Support:
+    """What each feature's sums really rest on: with one value among zeros, they are that value.
+
+    A site's lowest value of a feature counts as zero if it repeats. A feature with no other
+    values is constant, and keeps its support.
+    """
+    seen = len(values) - gaps.sum(axis=0, dtype=np.int32)
+    lowest = (values == np.fmin.reduce(values)).sum(axis=0, dtype=np.int32)
+    blank = np.maximum((values == 0).sum(axis=0, dtype=np.int32), lowest * (lowest > 1))
+    own = np.minimum(seen - blank, federation.rules.min_samples)
+    (detected,) = federation.count(detected_counts=own)
+    some = detected.samples > 0
+    return Support(
+        np.where(some, detected.samples, support.samples),
+        np.where(some, detected.sites, support.sites),
+    )
+
+
+def left_out(counts: Mapping[str, int]) -> tuple[str, ...]:
+    """A sentence for each of the `REASONS` that applies to some features."""
     return tuple(
-        f"{count:,} {'feature' if count == 1 else 'features'} for which {reason}."
-        for reason, count in reasons.items()
+        f"{count:,} {'feature' if count == 1 else 'features'} for which {REASONS[reason]}."
+        for reason, count in counts.items()
         if count
     )
 

@@ -71,10 +71,10 @@ class GroupSums:
         rows = np.concatenate([self._basis, members])
         overlaps = self._extended(members @ rows.T)
         by_site = overlaps[:, 0, known:]
-        support = Support(by_site.sum(axis=0), np.count_nonzero(by_site, axis=0))
+        support = Support(by_site.sum(axis=0), (by_site > 0).sum(axis=0))
 
         basis, opened = list(range(known)), []
-        for group in np.flatnonzero(self._federation.allows(support)):
+        for group in np.flatnonzero(self._federation.allows(support)).tolist():
             trial = [*basis, known + group]
             vote = self._vote(rows[trial], overlaps[:, trial][:, :, trial])
             ((new, objections),) = self._federation.sum(group_objections=np.array(vote))

@@ -22,6 +22,17 @@ def adjusted_rand_index(table: Integers) -> float | None:
     return 2 * (both * every - first * second) / room if room else None
 
 
+def association(table: Integers) -> float:
+    """Cramér's V squared, less its share by chance. 1 if either grouping nests in the other."""
+    table = table[table.any(axis=1)][:, table.any(axis=0)]
+    if min(table.shape) < 2:
+        return 0.0
+    phi = (np.square(table) / np.outer(table.sum(axis=1), table.sum(axis=0))).sum() - 1
+    chance = (table.shape[0] - 1) * (table.shape[1] - 1) / (table.sum() - 1)
+    room = min(table.shape) - 1 - chance
+    return float((phi - chance) / room) if room > 0 else 0.0
+
+
 def matthews_correlation(confusion: Integers) -> float | None:
     """MCC for any number of classes, with true classes in rows. None if only one is true."""
     true, predicted, samples = confusion.sum(axis=1), confusion.sum(axis=0), int(confusion.sum())

@@ -77,7 +77,8 @@ def classify(data: Labelled, settings: Classify, federation: Federation) -> Outp
         "optimistic": optimistic,
         **performance.measure(codes, probabilities, federation),
     }
-    preparation = "centred" if settings.correct else "corrected" if corrected else "none"
+    as_given: Preparation = "corrected" if corrected else "none"
+    preparation: Preparation = "centred" if settings.correct else as_given
     own = [ids[row] for row in np.flatnonzero(tested)], [classes.names[code] for code in codes]
     return Output(
         finding(summary),

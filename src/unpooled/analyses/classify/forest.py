@@ -25,7 +25,8 @@ class Forest:
     @property
     def first_children(self) -> Integers:
         """Each node's first child. The entries of leaves mean nothing."""
-        return self.trees + 2 * (np.cumsum(self.features != LEAF) - 1)
+        children: Integers = self.trees + 2 * (np.cumsum(self.features != LEAF) - 1)
+        return children
 
     def probabilities(self, values: Matrix) -> Matrix:
         """For each sample, the classes' shares in its leaves, averaged over the trees.

@@ -64,7 +64,7 @@ class Grower:
         random = np.random.PCG64([self.settings.seed, number])
         classes = as_sets(self.classes)
         nodes = np.repeat(as_sets(training)[:, None], self.settings.trees, axis=1)
-        levels = []
+        levels: list[tuple[Integers, Mask, Array]] = []
         while count := nodes.shape[1]:
             cells = nodes[:, :, None] & classes[:, None, :]
             own = np.bitwise_count(cells).sum(axis=0, dtype=self._width)
@@ -132,7 +132,8 @@ class Grower:
 def _counted(sizes: Array, least: int) -> Mask:
     """The classes with enough samples, in the nodes that have two such classes."""
     enough: Mask = sizes >= least
-    return enough & (enough.sum(axis=1, keepdims=True) > 1)
+    enough[enough.sum(axis=1) < 2] = False
+    return enough
 
 
 def _best_splits(

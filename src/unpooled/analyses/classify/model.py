@@ -42,10 +42,10 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         nodes, count = self.nodes, len(self.nodes.features)
         splits = np.flatnonzero(np.array(nodes.features) != LEAF)
-        columns = [nodes.thresholds, nodes.missing_below, *nodes.counts]
+        lengths = {len(nodes.thresholds), len(nodes.missing_below), *map(len, nodes.counts)}
         whole = (
             count == self.trees + 2 * len(splits)
-            and all(len(column) == count for column in columns)
+            and lengths == {count}
             and len(nodes.counts) == len(self.classes)
             and max(nodes.features) < len(self.features) == len(self.means) == len(self.deviations)
             # Children that follow their parents leave no room for a loop.

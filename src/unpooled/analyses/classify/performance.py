@@ -47,7 +47,7 @@ def measure(codes: Integers, probabilities: Matrix, federation: Federation) -> d
             "No site has two samples of one class, so none can be held out within its site. "
             "Use --validate leave-one-site-out."
         )
-    tested = Support(total.sum(), np.sum([table.any() for table in confusions.values()]))
+    tested = Support(total.sum(), np.array(sum(table.any() for table in confusions.values())))
     areas = _areas(codes, probabilities, total.sum(axis=1), tested, federation)
     return {"overall": _figures(total, areas), "by_site": by_site}
 

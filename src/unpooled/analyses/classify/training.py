@@ -131,16 +131,11 @@ def usable_features(
         ).values
     support = learning.count_values(values, federation)
     _, overall = learning.centre(values, support, federation)
-    columns, allowed = np.flatnonzero(overall.varies), int(federation.allows(support).sum())
-    reasons = {
-        "too few samples or sites have values": len(table.features) - allowed,
-        "all values are equal": allowed - len(columns),
-    }
-    withheld = learning.left_out(reasons)
+    columns, withheld = np.flatnonzero(overall.varies), learning.left_out(overall.unusable)
     if not columns.size:
-        raise SharedInputError(f"No feature can be learned from. {' '.join(withheld)}")
+        raise SharedInputError(f"No feature is left to learn from. Left out: {' '.join(withheld)}")
     spread = learning.Spread(overall.means[columns], overall.deviations[columns])
-    (signed,) = federation.sum(signed_features=(values < 0).any(axis=0)[columns])
+    (signed,) = federation.sum(signed_features=np.nanmin(values, axis=0, initial=0)[columns] < 0)
     cuts = federation.agree("thresholds", lambda: thresholds(spread, signed > 0))
     names = [table.features[column] for column in columns]
     has_gaps = bool((support.samples[columns] < samples).any())

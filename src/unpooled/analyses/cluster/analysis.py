@@ -13,7 +13,7 @@ from unpooled.data.table import Table
 from unpooled.errors import SharedInputError
 from unpooled.federation import Federation, Kind, Opening, Openings, Support, groups
 from unpooled.settings.cluster import Cluster
-from unpooled.stats.agreement import adjusted_rand_index, cross_counts
+from unpooled.stats.agreement import adjusted_rand_index, association, cross_counts
 
 OPENINGS: Openings = {
     **learning.OPENINGS,
@@ -31,7 +31,6 @@ OPENINGS: Openings = {
     ),
 }
 
-_REASONS = {"missing": "some samples have no value", "constant": "all values are equal"}
 _FOLLOWS_SITES = 0.3
 _MANY_DEFERRED = 0.25
 
@@ -72,14 +71,14 @@ def cluster(samples: Samples, settings: Cluster, federation: Federation) -> Outp
         **_against_label(samples.labels, clusters, settings, federation),
     }
     centroids = {f"cluster_{n}": row for n, row in enumerate(best.centroids[order], 1)}
-    columns = {"sample": table.samples.ids, "cluster": clusters + 1}
+    columns: dict[str, Any] = {"sample": table.samples.ids, "cluster": clusters + 1}
     labels = {"label": samples.labels} if samples.labels else {}
     return Output(
         _finding(summary),
         summary,
         shared={"centroids.tsv": Frame({"feature": features, **centroids})},
         cautions=(*matching, *_cautions(summary)),
-        withheld=learning.left_out({_REASONS[why]: count for why, count in left_out.items()}),
+        withheld=learning.left_out(left_out),
         local={"clusters.tsv": Frame({**columns, "distance": np.sqrt(best.distances), **labels})},
         notes=table.notes,
     )
@@ -96,17 +95,13 @@ def _standardise(
     values = table.values if len(complete) == len(table.features) else table.values[:, complete]
     centred, spread = learning.centre(values, support[complete], federation)
     used = np.flatnonzero(spread.varies)
-    left_out = {
-        "missing": len(table.features) - len(complete),
-        "constant": len(complete) - len(used),
-    }
+    left_out = {"missing": len(table.features) - len(complete), **spread.unusable}
     if not used.size:
         raise SharedInputError(
-            f"No feature can be clustered on: {left_out['missing']:,} have missing values and "
-            f"{left_out['constant']:,} are constant. Leave out the samples with the most gaps, or "
-            "fill the gaps in."
+            f"No feature is left to cluster on. Left out: {' '.join(learning.left_out(left_out))} "
+            "Leave out the samples with the most gaps, or fill the gaps in."
         )
-    scaled = centred[:, used] if left_out["constant"] else centred
+    scaled = centred if len(used) == len(complete) else centred[:, used]
     scaled /= spread.deviations[used]
     return scaled, [table.features[column] for column in complete[used]], left_out, everyone
 
@@ -142,10 +137,11 @@ def _finding(summary: dict[str, Any]) -> str:
 
 def _cautions(summary: dict[str, Any]) -> list[str]:
     cautions = []
-    if (summary["ari_site"] or 0) > _FOLLOWS_SITES:
+    if association(np.array(list(summary["sizes_by_site"].values()))) > _FOLLOWS_SITES:
         cautions.append(
-            "The clusters follow the sites, which usually means batch effects. Run `correct` "
-            "first, and cluster its results."
+            "The clusters follow the sites, which usually means batch effects. They are also "
+            "rough, since no centroid may be one or two sites' mean. Run `correct` first, and "
+            "cluster its results."
         )
     if summary["deferred"] > _MANY_DEFERRED * summary["samples"]:
         cautions.append(

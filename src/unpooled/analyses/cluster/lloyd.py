@@ -48,7 +48,7 @@ class Lloyd:
         self._values, self._k, self._rng, self._federation = values, k, rng, federation
         self._norms = np.einsum("ij,ij->i", values, values)
         self.gram = values @ values.T if len(values) <= min(values.shape[1], _MOST_GRAM) else None
-        self._everyone = Support(self.sums.site_sizes.sum(), np.count_nonzero(self.sums.site_sizes))
+        self._everyone = Support(self.sums.site_sizes.sum(), (self.sums.site_sizes > 0).sum())
 
     def start(self, clusters: Integers) -> Solution | None:
         """Assign samples to the means of these clusters, or None unless all may be opened."""
