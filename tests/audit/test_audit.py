@@ -170,3 +170,9 @@ def test_data_that_do_not_suit_the_vertical_layout_are_refused():
     for sites in (small().sites, simulate_cohort(30, 1, 50).pooled):
         with pytest.raises(InputError, match="use --layout horizontal"):
             unpooled.audit(sites, layout="vertical")
+
+
+def test_rare_genes_give_members_away_through_their_counts():
+    cohort = small([24, 9, 9])
+    cohort.pooled.values[:, :70] *= np.random.default_rng(0).random((126, 70)) < 0.35
+    assert unpooled.audit(cohort.sites, splits=5).audit.auc["expressing_donors"].max() > 0.85

@@ -55,7 +55,7 @@ def _means(opened: dict[str, Array], cohort: Cohort, grid: Grid) -> dict[str, Ve
     rows = np.array([grid.row(cell_type) for cell_type in cohort.measured])
     donors = np.array([cohort.support(cell_type).samples for cell_type in cohort.measured])
     expressing = opened["expressing_donors"]
-    common = expressing >= cohort.least_donors
+    common = (expressing >= cohort.least_donors) & (opened.get("lopsided_genes", 0) == 0)
     masks = {
         "expressing_donors": np.ones_like(common),
         "library_sizes": common.any(axis=1, keepdims=True),

@@ -69,6 +69,9 @@ def profile(blocks: Blocks, settings: Programs, federation: Federation) -> Profi
     """Run by a federation of one that holds all donors."""
     settings = replace(settings, rank=1, genes="all")
     cohort = agree_cohort(blocks, settings, federation)
+    # A smaller group of members opens rarer genes than the whole population would.
+    least = np.full_like(cohort.least_donors, federation.rules.min_samples)
+    cohort = replace(cohort, least_donors=least)
     grid = Grid(list(map(fold, cohort.measured)), len(cohort.genes))
     expression = gather_expression(cohort, federation)
     if counts := settings.normalize != "none":
