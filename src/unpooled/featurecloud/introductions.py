@@ -15,8 +15,8 @@ from unpooled.featurecloud.config import Plan
 from unpooled.federation.roster import Member, Roster
 from unpooled.settings.options import Settings, options
 
-# These say only how a site reads its own files, and fedRBE lets them differ between sites.
-_OWN_IN_FEDRBE = ("batch", "log2")
+# This says only how a site reads its own file, and fedRBE lets it differ between sites.
+_OWN_IN_FEDRBE = ("log2",)
 
 
 class Introduction(msgspec.Struct, frozen=True):

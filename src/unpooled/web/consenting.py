@@ -4,19 +4,9 @@ from collections.abc import Mapping
 
 from unpooled.settings import ANALYSES
 from unpooled.settings.options import options
-from unpooled.study.consent import Consent, StepConsent
+from unpooled.study.consent import CLOSING, Consent, opening_groups
 from unpooled.web.analyses import find_analysis
 from unpooled.web.forms import setting_label
-
-CLOSING = "Nothing else about the data leaves a site."
-
-
-def opening_groups(step: StepConsent) -> list[tuple[str, list[str]]]:
-    groups: dict[str, list[str]] = {}
-    for opening in step.openings:
-        heading = f"{opening.kind.capitalize()}, which {opening.learned_by} may learn"
-        groups.setdefault(heading, []).append(opening.meaning)
-    return list(groups.items())
 
 
 def consent_content(consent: Consent) -> dict[str, object]:

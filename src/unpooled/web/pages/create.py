@@ -1,5 +1,6 @@
 """Create a study: its members, its steps and its hub."""
 
+import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,14 +10,14 @@ from aiohttp import web
 
 from unpooled.errors import InputError
 from unpooled.settings import make_settings
-from unpooled.settings.options import Settings
+from unpooled.settings.options import Settings, options
 from unpooled.study.identity import check_name, read_card
 from unpooled.study.studies import LEAST_MIN_SAMPLES
 from unpooled.study.study_file import create_study
 from unpooled.web.analyses import all_analyses, find_analysis
 from unpooled.web.consenting import settings_in_words
 from unpooled.web.forms import PREFIX, checked_settings, form_fields
-from unpooled.web.pages.studies import STUDY_FILE
+from unpooled.web.pages.studies import ATTACHMENT, STUDY_FILE
 from unpooled.web.sites import read_chosen
 from unpooled.web.visit import Visit
 
@@ -57,11 +58,14 @@ def write_study(visit: Visit) -> web.Response:
     ]
     if not (least := values.get("min_samples").strip()).isdecimal():
         raise InputError("The fewest samples behind a sum must be a whole number.")
+    path = visit.desk.workspace.studies / name / STUDY_FILE
+    if path.exists():
+        raise InputError(f"There is a study '{name}' here already. Give this one another name.")
     create_study(
-        visit.desk.workspace.studies / name / STUDY_FILE,
+        path,
         name=name,
         members=members,
-        steps=_steps(visit),
+        steps=[_attached(step, n, path.parent) for n, step in enumerate(_steps(visit), 1)],
         addresses=values.get("hub").replace(",", " ").split(),
         min_samples=int(least),
     )
@@ -90,6 +94,17 @@ def _steps(visit: Visit) -> list[Settings]:
         ]
     except msgspec.DecodeError as error:
         raise InputError("This page's address is damaged. Begin the study again.") from error
+
+
+def _attached(step: Settings, number: int, folder: Path) -> Settings:
+    """A step whose files lie beside the study's, so that the same paths work at every member."""
+    copies = {}
+    for option in options(type(step)):
+        if option.role == "file" and (source := getattr(step, option.name)):
+            folder.mkdir(parents=True, exist_ok=True)
+            copy = folder / f"{ATTACHMENT}{number}_{Path(source).name}"
+            copies[option.name] = shutil.copyfile(source, copy)
+    return replace(step, **copies)
 
 
 def _card(path: str) -> Card:

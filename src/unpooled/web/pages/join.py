@@ -71,10 +71,10 @@ def start_joining(visit: Visit) -> web.Response:
         Address.parse(hub) if hub else None, proxy or None, Path(trust) if trust else None
     )
     # The same folder every time, so that joining again goes on from the last finished step.
-    name = f"{part.study.name}_{part.member.name}_{part.study.fingerprint[:9]}"
+    name = f"{part.study.name}_as_{part.member.name}_{part.study.fingerprint[:9]}"
     out = visit.desk.workspace.results / name
     back = visit.link("/consent", values.only(*_CHOICES))
-    job = Job(f"{part.study.name}, as {part.member.name}", back, with_others=True)
+    job = Job(f"Study: {part.study.name}, as {part.member.name}", back, with_others=True)
 
     def work() -> None:
         join_study(part.study, part.identity, part.site, out, route=route, cancel=job.cancel)

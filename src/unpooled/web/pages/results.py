@@ -49,11 +49,11 @@ def _past_run(folder: Path) -> PastRun:
 
 
 def _run_title(folder: Path, outcomes: list[Outcome]) -> str:
-    if folder.name.endswith("_demo") and not (folder / LEDGER_FILE).exists():
+    if (folder / LEDGER_FILE).exists():
+        return f"Study: {folder.name.rpartition('_')[0] or folder.name}"
+    if "_demo" in folder.name:
         return "The demo"
-    if len(outcomes) == 1 and not (folder / LEDGER_FILE).exists():
-        return outcomes[0].analysis.title
-    return folder.name
+    return outcomes[0].analysis.title if len(outcomes) == 1 else folder.name
 
 
 def show_run(visit: Visit) -> web.Response:

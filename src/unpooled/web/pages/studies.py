@@ -13,6 +13,7 @@ from unpooled.web.consenting import consent_content
 from unpooled.web.visit import Visit
 
 STUDY_FILE = "study.toml"
+ATTACHMENT = "step_"  # begins the names of the files that steps read
 _ALL_INTERFACES = "0.0.0.0"
 
 
@@ -36,6 +37,8 @@ def show_study(visit: Visit) -> web.Response:
     return visit.render(
         "study",
         path=path,
+        attachments=sorted(path.parent.glob(f"{ATTACHMENT}*")),
+        rehearsal=all(address.is_loopback for address in study.meeting_place().addresses),
         hub_runs=listening is not None,
         hub_is_open=listening == _ALL_INTERFACES,
         **consent_content(describe(study)),
