@@ -130,6 +130,15 @@ def test_damaged_h5ad(tmp_path, fault):
         blocks(path)
 
 
+def test_compression_by_a_plugin_that_is_not_installed(tmp_path):
+    cells().write_h5ad(tmp_path / "x.h5ad")
+    with h5py.File(tmp_path / "x.h5ad", "a") as file:
+        del file["X"]
+        file.create_dataset("X", (6, 3), "f4", compression=300, allow_unknown_filter=True)
+    with pytest.raises(InputError, match="HDF5 plugin"):
+        blocks(tmp_path / "x.h5ad")
+
+
 BARCODES = [f"AAACCTG{letter}{end}-1" for letter in "AC" for end in "ACG"]
 
 

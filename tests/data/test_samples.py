@@ -83,6 +83,14 @@ def test_numbered_samples_beside_numbered_genes(folder):
     assert open_site(square).table().values.tolist() == [[5, 7], [6, 8]]
 
 
+def test_row_numbers_as_sample_ids(folder):
+    data, sheet = DATA.replace("S", ""), "\tdonor\n1\t{}\n2\t{}\n3\t{}\n"
+    table = open_site(folder(data, sheet.format(2, 2, 1))).table()
+    assert table.samples.text("donor") == ["2", "2", "1"]
+    with pytest.raises(InputError, match="its row numbers or its column 'donor'"):
+        open_site(folder(data, sheet.format(2, 3, 1), name="unclear")).table()
+
+
 def test_columns_are_found_whatever_their_case_and_spacing(folder):
     sheet = open_site(folder(samples=SAMPLES.replace("group", " Study  Group"))).table().samples
     assert sheet.text("study group") == FACTS["group"]
@@ -128,6 +136,8 @@ def test_maxquant(folder):
     np.testing.assert_array_equal(table.values, [[11, 4], [np.nan, 5], [33, 6]])
     assert table.features == ["P1;P9", "P2"]
     assert noted(table, "'LFQ intensity S1' is read as 'S1'")
+    through_r = folder(data.replace(" ", "."), name="dotted")
+    np.testing.assert_array_equal(open_site(through_r).table().values, table.values)
     plain = folder(data, toml='[data]\ncolumn_prefix = "Intensity "', name="plain")
     assert open_site(plain).table().values.tolist() == [[10, 1], [20, 2], [30, 3]]
     with pytest.raises(InputError, match="'LFQ intensity S3' is not a sample"):

@@ -79,14 +79,19 @@ def read_config(path: Path) -> Translation:
     return Translation(manifest, settings, _notes(path, config, given))
 
 
-def _section(path: Path) -> dict[str, Any]:
+def read_yaml(path: Path) -> object:
+    """The content of a YAML file."""
     import yaml
 
     try:
-        content = yaml.safe_load(read_text(path))
+        return yaml.safe_load(read_text(path))
     except yaml.YAMLError as error:
         cause = " ".join(str(error).split())
         raise InputError(f"{path} is not valid YAML: {cause}. Correct that line.") from None
+
+
+def _section(path: Path) -> dict[str, Any]:
+    content = read_yaml(path)
     section = content.get(_SECTION) if isinstance(content, dict) else None
     if not isinstance(section, dict):
         raise InputError(f"{path} has no '{_SECTION}' section. Give fedRBE's config.yml.")
@@ -114,8 +119,8 @@ def _layout(config: _Config, keep: list[str]) -> Layout:
 
 def _notes(path: Path, config: _Config, given: dict[str, Any]) -> tuple[str, ...]:
     notes = [
-        "fedRBE's only_batch_corrected_data.csv is data.tsv here, its covariate rows are in "
-        "samples.tsv, and report.html and features.tsv replace report.txt."
+        "What fedRBE writes to only_batch_corrected_data.csv is in data.tsv, the covariates are "
+        "in samples.tsv, and report.html and features.tsv say what report.txt does."
     ]
     if not config.smpc:
         notes.append(f"{path.name} turns smpc off, but sums are always secure here.")

@@ -14,7 +14,7 @@ from unpooled.errors import InputError
 
 # Other code pages are too like Windows-1252 to be told from it by an accent or two.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251", "cp932", "cp949", "gb18030")
-_DAMAGE = (OSError, EOFError, zlib.error, isal_zlib.error)
+_DAMAGE = (OSError, EOFError, zlib.error, cast(type[Exception], isal_zlib.error))
 
 
 @contextmanager

@@ -8,19 +8,28 @@ import numpy as np
 from isal import isal_zlib
 
 from unpooled.arrays import Array
+from unpooled.errors import InputError
 
 _DEFLATE, _SHUFFLE = 1, 2  # HDF5's numbers for these filters
 
 
 def sliceable(array: Any) -> Any:
     """The fastest way to slice a stored array."""
-    if getattr(array, "compression", None) != "gzip":
+    if not hasattr(array, "id") or not array.chunks:
         return array
+    from h5py import h5z
+
     properties = array.id.get_create_plist()
     filters = [properties.get_filter(n)[0] for n in range(properties.get_nfilters())]
+    if not all(map(h5z.filter_avail, filters)):
+        raise InputError(
+            f"{array.file.filename} is compressed by an HDF5 plugin. Save it again with "
+            'compression="gzip", or set HDF5_PLUGIN_PATH to the folder of that plugin.'
+        )
+    if filters not in ([_DEFLATE], [_SHUFFLE, _DEFLATE]):
+        return array
     chunks = prod(-(-size // chunk) for size, chunk in zip(array.shape, array.chunks, strict=True))
-    complete = array.id.get_num_chunks() == chunks
-    return _Inflated(array) if complete and filters in ([_DEFLATE], [_SHUFFLE, _DEFLATE]) else array
+    return _Inflated(array) if array.id.get_num_chunks() == chunks else array
 
 
 class _Inflated:
@@ -54,7 +63,7 @@ class _Inflated:
         )
         if self._shuffled:
             content = np.column_stack(tuple(content.reshape(self._dtype.itemsize, -1)))
-        return content.view(self._dtype).reshape(self.chunks)
+        return np.asarray(content.view(self._dtype).reshape(self.chunks))
 
 
 def _overlap(span: slice, start: int, size: int) -> tuple[int, slice, slice]:

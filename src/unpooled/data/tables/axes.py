@@ -33,8 +33,7 @@ def find_samples(data: Grid, sheet: Grid, layout: Layout) -> tuple[Sheet, Sample
     choices = [SampleAxis(True, data.header), _rows(data, layout, sheet)]
     if layout.features_in:
         choices = [choices[layout.features_in == "columns"]]
-    first = _named(sheet, layout.sample_id)
-    first = sheet.first_column() if first is None else first
+    first = _id_column(sheet, layout)
     for column in dict.fromkeys([first, *range(len(sheet.header))]):
         ids = sheet.text(column)
         if column != first and len(set(ids)) < len(ids):
@@ -53,14 +52,28 @@ def find_samples(data: Grid, sheet: Grid, layout: Layout) -> tuple[Sheet, Sample
     )
 
 
+def _id_column(sheet: Grid, layout: Layout) -> int:
+    if (named := _named(sheet, layout.sample_id)) is not None:
+        return named
+    first = sheet.first_column()
+    if first and not fold(sheet.header[1]).startswith("sample"):
+        numbers, ids = sheet.text(0), sheet.text(1)
+        if numbers != ids and set(numbers) == set(ids):
+            raise InputError(
+                f"{sheet.source}: the sample ids could be its row numbers or its column "
+                f"'{sheet.header[1]}'. Name the one that holds them 'sample'."
+            )
+    return first
+
+
 def _best(
     data: Grid, ids: Sequence[str], choices: list[SampleAxis], prefix: str | None
 ) -> SampleAxis:
     """The axis whose names agree most with the ids."""
     known = set(ids) - {""}
-    # Matching along a million feature ids is slow, and cannot beat a perfect match.
+    # Matching along a million feature ids is slow, and needless after a good match.
     short = [axis for axis in choices if len(axis.names) <= 2 * len(known) + 10]
-    if any(known <= set(axis.names) for axis in short):
+    if any(2 * len(known.intersection(axis.names)) > len(known) for axis in short):
         choices = short
     scored = []
     for axis in choices:

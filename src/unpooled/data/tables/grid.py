@@ -79,10 +79,11 @@ class Grid(ABC):
             return 0
         if not is_numbering(self.text(0)):
             return 0
-        if names_samples(self.header[1]) or names_features(self.header[1]):
+        heading, following = self.header[1], self.text(1)
+        if names_features(heading) or fold(heading).startswith("sample"):
             return 1
-        following = self.text(1)
-        return int(len(set(following)) == self.height and not any(map(NUMBER.fullmatch, following)))
+        are_names = names_samples(heading) or not any(map(NUMBER.fullmatch, following))
+        return int(are_names and len(set(following)) == self.height)
 
 
 def is_numbering(cells: Sequence[str]) -> bool:

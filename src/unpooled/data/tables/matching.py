@@ -9,7 +9,8 @@ from pathlib import PureWindowsPath
 from unpooled.data.table import fold
 
 # MaxQuant has a column for each of these and each sample. The first that is there is used.
-MAXQUANT_PREFIXES = ("LFQ intensity ", "Reporter intensity corrected ", "Intensity ", "iBAQ ")
+_QUANTITIES = ("LFQ intensity ", "Reporter intensity corrected ", "Intensity ", "iBAQ ")
+MAXQUANT_PREFIXES = (*_QUANTITIES, *(name.replace(" ", ".") for name in _QUANTITIES))  # via R
 _RAW_FILE = re.compile(r"(\.(raw|d|dia|wiff|mzml|mzxml|bam|sam|cel|gz))+$", re.IGNORECASE)
 
 
