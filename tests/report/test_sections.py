@@ -1,5 +1,6 @@
 """Reports say what the data and the settings say."""
 
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -130,3 +131,11 @@ def test_the_audit_shows_each_release_s_strongest_attack():
     names = list(dict.fromkeys(word.split(":")[0] for word in shown if ":" in word))
     assert len(set(areas)) > 1
     assert shown[-len(names) :][names.index("loadings")] == f"{max(areas):.2f}"
+
+
+def test_symbols_stand_in_for_ensembl_ids():
+    symbols = COHORT.pooled.features
+    ids = [f"ENSG{number:011}" for number in range(len(symbols))]
+    table = replace(COHORT.pooled, features=ids, aliases={"symbol": symbols})
+    shown = words(unpooled.programs(table, rank=1).plots()["loadings_program_1"])
+    assert len(set(shown) & set(symbols)) == 20

@@ -52,12 +52,12 @@ def _round_ticks(low: float, high: float, whole_numbers: bool) -> list[float]:
     if high - low <= 1e-9 * max(abs(low), abs(high), 1e-90):
         margin = abs(low) / 2 or 1.0
         low, high = low - margin if low else 0.0, high + margin
-    power = 10.0 ** math.floor(math.log10((high - low) / 5))
-    step = next(
-        power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= 5.001
-    )
-    step = max(step, 1) if whole_numbers else step
-    first, last = math.floor(low / step + 1e-6), math.ceil(high / step - 1e-6)
+    power = 10.0 ** math.floor(math.log10((high - low) / 6))
+    for factor in (1, 2, 5, 10, 20):
+        step = max(power * factor, 1) if whole_numbers else power * factor
+        first, last = math.floor(low / step + 1e-6), math.ceil(high / step - 1e-6)
+        if last - first <= 6:
+            break
     return [step * tick for tick in range(first, max(last, first + 1) + 1)]
 
 

@@ -53,7 +53,7 @@ def outline(series: int, radius: float = 4) -> str:
 def ink_on(fill: str) -> str:
     """The text colour that can be read on a fill."""
     red, green, blue = bytes.fromhex(fill[1:])
-    return INK if 0.3 * red + 0.59 * green + 0.11 * blue > 135 else PAPER
+    return INK if 0.3 * red + 0.59 * green + 0.11 * blue > 125 else PAPER
 
 
 class Canvas:

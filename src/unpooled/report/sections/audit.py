@@ -32,12 +32,12 @@ _STATUSES = {
 def shared(record: Record) -> Account:
     summary, rows = record.common.summary, rows_of(record.common.shared, "audit.tsv")
     opened = max(row["auc"] for row in rows if row["status"] == "opened")
+    signature, aim = summary["signature"], decimal(summary["target_auc"])
     numbers = [
         (decimal(opened), "AUC inside the consortium"),
-        (
-            decimal(summary["signature"]["auc"]),
-            f"AUC of the signature (aim: at most {decimal(summary['target_auc'])})",
-        ),
+        (decimal(signature["auc"]), f"AUC of the signature (aim: at most {aim})")
+        if signature["genes"]
+        else ("0", "genes in the signature"),
         (whole(summary["members"]), f"members of {summary['donors']:,} donors"),
         (whole(summary["splits"]), "random splits"),
     ]
@@ -71,7 +71,8 @@ def _areas(names: Sequence[str], rows: Sequence[Row], lowest: float = 0.5) -> Dr
 
 def _tradeoff(record: Record) -> Section:
     rows = [record.common.summary["signature"], *rows_of(record.common.shared, "tradeoff.tsv")]
-    names = ["The signature", *(f"Top {counted(row['length'], 'gene')}" for row in rows[1:])]
+    signature = "The signature" if rows[0]["genes"] else "The signature (empty)"
+    names = [signature, *(f"Top {counted(row['length'], 'gene')}" for row in rows[1:])]
     guide = (
         "Longer lists of each program's top genes describe the programs better, and can tell more "
         "about who took part. The signature is cut where that risk is low."

@@ -109,6 +109,7 @@ def own(record: Record, output: Output) -> list[Section]:
 
 def _methods(record: Record) -> str:
     settings, summary = cast(Classify, record.settings), record.common.summary
+    optimistic = " They are optimistic, since an earlier batch correction had used the label."
     corrected = "Batch effects were first removed without using the label. " * summary["corrected"]
     return (
         f"{corrected}A random forest ({counted(summary['trees'], 'tree')} of depth at most "
@@ -116,5 +117,5 @@ def _methods(record: Record) -> str:
         f"({counted(len(summary['classes']), 'class', 'classes')}) from "
         f"{counted(summary['features'], 'feature')} in {counted(summary['samples'], 'sample')}. "
         f"It was tested on {_VALIDATION[summary['validation']]}. Performance figures were "
-        "computed from counts summed over sites."
+        f"computed from counts summed over sites.{optimistic * summary['optimistic']}"
     )

@@ -14,7 +14,7 @@ from unpooled.report.figure import Figure
 from unpooled.report.sections import columns_of
 from unpooled.report.sections.composition import composition
 from unpooled.report.sections.rules import common_rules, rules_of
-from unpooled.report.wording import counted, decimal, whole
+from unpooled.report.wording import counted, decimal, prose, whole
 from unpooled.settings.cluster import Cluster
 
 _MARKERS = 24
@@ -110,10 +110,14 @@ def own(record: Record, output: Output) -> list[Section]:
 
 def _methods(record: Record) -> str:
     settings, summary = cast(Cluster, record.settings), record.common.summary
-    compared = f" Clusters were compared with {settings.label} by the adjusted Rand index."
-    return (
+    return prose(
         f"{counted(summary['samples'], 'sample')} were grouped by k-means (Lloyd's algorithm, "
         f"k = {summary['k']}, best of {counted(summary['starts'], 'start')}, seed {settings.seed}) "
-        f"on the {counted(summary['features'], 'feature')} without missing values, each "
-        f"standardised over all samples.{compared * bool(settings.label)}"
+        f"on {counted(summary['features'], 'feature')} without missing values, each standardised "
+        "over all samples.",
+        not summary["exact_centroids"]
+        and "Moves of too few samples between clusters were "
+        "deferred, so the centroids approximate the clusters' means.",
+        settings.label
+        and f"Clusters were compared with {settings.label} by the adjusted Rand index.",
     )

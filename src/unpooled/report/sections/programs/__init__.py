@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from unpooled.data.artifacts import Output
-from unpooled.federation.rules import DONORS_PER_PROGRAM
+from unpooled.federation.rules import DONORS_PER_PROGRAM, OUTSIDERS_PER_PROGRAM
 from unpooled.record import Record
 from unpooled.report import charts
 from unpooled.report.charts import Axis
@@ -51,9 +51,11 @@ def shared(record: Record) -> Account:
 def rules(record: Record) -> list[str]:
     """The disclosure rules that a fit of programs keeps."""
     limit = rules_of(record).max_leverage
+    outside = f", and {OUTSIDERS_PER_PROGRAM} outside the largest site"
+    outside *= len(record.sites) > 1 and not _vertical(record)
     return [
         *common_rules(record, vertical=_vertical(record)),
-        f"There are at least {DONORS_PER_PROGRAM} donors for each program.",
+        f"There are at least {DONORS_PER_PROGRAM} donors for each program{outside}.",
         f"No donor's leverage, its weight in the programs from 0 to 1, is above {plain(limit)}."
         if limit < 1
         else "The limit on one donor's weight in the programs was lifted.",
@@ -116,7 +118,7 @@ def _overview(record: Record) -> Section:
 
 def _above_noise(strong: int, rank: int) -> str:
     if strong == rank:
-        return "Every program is stronger than noise, so the data may hold more of them."
+        return "Every program is stronger than noise, so there may be more."
     if not strong:
         return "None is clearly stronger than noise would be. Read the programs with care."
     return f"Stronger than noise would be: about {strong} of the {rank}. Read the rest with care."

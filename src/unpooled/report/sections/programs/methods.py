@@ -34,6 +34,7 @@ def methods(record: Record) -> str:
         f"{counted(len(summary['cell_types']), 'cell type')} were analysed, leaving out those "
         f"known to have fewer than {counted(settings.min_cells, 'cell')}.",
         settings.layout == "vertical" and "Sites held different cell types of the same donors.",
+        "Genes and cell types that too few donors had were left out.",
         _NORMALIZE[settings.normalize],
         settings.correct and _correction(settings),
         settings.genes != "all"
@@ -45,7 +46,8 @@ def methods(record: Record) -> str:
         settings.local_rank and f"Each site's data were first cut to rank {settings.local_rank}.",
         f"Programs were the leading right singular vectors (rank {summary['rank']}) of the donor "
         f"by (cell type, gene) matrix{_ROTATION[settings.rotation]}.",
-        limit < 1 and f"Any donor with a leverage above {plain(limit)} was down-weighted.",
+        limit < 1
+        and f"Donors were down-weighted where needed to leave no leverage above {plain(limit)}.",
         len(record.sites) > 1
         and "The decomposition was computed on secret shares by three members.",
         settings.gene_rank
