@@ -67,9 +67,7 @@ def find_step(analysis: str) -> Step:
     return step
 
 
-def at_each_site(
-    work: Callable[[Site, S], Output], sites: Sequence[Site], settings: S
-) -> dict[str, Output]:
+def at_each_site(work: Callable[[Site, S], D], sites: Sequence[Site], settings: S) -> dict[str, D]:
     """Run `work` on one site after another, naming the site whose input is refused."""
     outputs = {}
     for site in sites:
