@@ -4,6 +4,7 @@ Times run from starting the members' commands to the end of the last, so they in
 start-up, reading and writing, with all members sharing this machine's cores.
 """
 
+import os
 import subprocess
 import sys
 import time
@@ -23,6 +24,7 @@ CORRECT = "correct", {"keep": "condition"}
 @dataclass(frozen=True)
 class Measured:
     seconds: float
+    processor_seconds: float  # of all members together
     exchanges: int
     sent: list[float]  # megabytes on each member's link, TLS and all
     received: list[float]
@@ -34,7 +36,7 @@ def measure(bench: Bench, sites, step, *, delay=DELAY, slow=None, rate=None) -> 
     with bench.scratch() as folder, ExitStack() as stack:
         consortium = stack.enter_context(Consortium(folder, sites, [step]))
         consortium.start_hub()
-        wires, members, start = [], [], time.perf_counter()
+        wires, members, start, used = [], [], time.perf_counter(), _processor_seconds()
         for name in consortium.names:
             wire = Wire(consortium.ports["tls"], delay=delay, rate=rate if name == slow else None)
             wires.append(stack.enter_context(wire))
@@ -47,11 +49,16 @@ def measure(bench: Bench, sites, step, *, delay=DELAY, slow=None, rate=None) -> 
         ledger = read_ledger(consortium.out(consortium.names[0]) / "ledger.jsonl")
         return Measured(
             seconds,
+            _processor_seconds() - used,
             max(entry.exchange for entry in ledger),
             [wire.sent / 1e6 for wire in wires],
             [wire.received / 1e6 for wire in wires],
             consortium.largest_difference(),
         )
+
+
+def _processor_seconds() -> float:
+    return os.times().children_user + os.times().children_system
 
 
 def _start(arguments, log, stack: ExitStack) -> subprocess.Popen:
@@ -84,14 +91,22 @@ def studies(bench: Bench):
 def run(bench: Bench) -> None:
     bench.table(
         "Studies with 50 ms of round-trip delay to the hub (simulated data, but for E. coli)",
-        *["Study", "Sites", "Seconds", "Exchanges", "First site: MB sent / received"],
-        *["Other sites, at most", "Largest difference from the trial"],
+        *[
+            "Study",
+            "Sites",
+            "Seconds",
+            "CPU seconds",
+            "Exchanges",
+            "First site: MB sent / received",
+        ],
+        *["Other sites, at most", "Largest relative difference from the trial"],
     )
     for title, sites, step in studies(bench):
         got = measure(bench, sites, step)
         first = f"{got.sent[0]:.2f} / {got.received[0]:.2f}"
         others = f"{max(got.sent[1:]):.2f} / {max(got.received[1:]):.2f}"
-        bench.row(title, len(sites), got.seconds, got.exchanges, first, others, got.difference)
+        times = got.seconds, got.processor_seconds
+        bench.row(title, len(sites), *times, got.exchanges, first, others, got.difference)
     if bench.quick:
         return
     bench.table(

@@ -7,7 +7,7 @@ from unpooled.data.simulate import simulate_bulk, simulate_cohort
 STUDIES = {
     "correct, then cluster": (
         lambda: simulate_bulk(36, 40, affected=0.5, effect=3).sites,
-        [("correct", {"keep": "condition"}), ("cluster", {"k": 2})],
+        [("correct", {"keep": "condition"}), ("cluster", {"k": 2, "starts": 1})],
     ),
     "pseudobulk, then programs": (
         lambda: simulate_cohort(30, 3, 40).sites,
@@ -28,14 +28,18 @@ def phases(bench: Bench, sites, steps) -> dict[str, list[str]]:
 def difference_after_crash(bench: Bench, sites, steps, victim: str, phase: str) -> float:
     with bench.scratch() as folder, Consortium(folder, sites, steps) as consortium:
         consortium.start_hub()
-        consortium.run_with_crash(victim, phase)
+        try:
+            consortium.run_with_crash(victim, phase)
+        except AssertionError as error:
+            error.add_note(f"{victim} was killed at {phase}.")
+            raise
         return consortium.largest_difference()
 
 
 def run(bench: Bench) -> None:
     bench.table(
         "A kill and a restart at each phase (simulated data; a failure ends the benchmark)",
-        *["Study", "Killed", "Phases", "Largest difference from the trial"],
+        *["Study", "Killed", "Phases", "Largest relative difference from the trial"],
     )
     for title, (simulate, steps) in STUDIES.items():
         sites = simulate()

@@ -82,7 +82,7 @@ class Consortium:
         return members
 
     def run_with_crash(self, victim, phase, *, lose_store=False):
-        """Kill a member at a phase of its own, or the hub at one of the first member; restart it."""
+        """Kill and restart a member at a phase of its own, or the hub at one of the first's."""
         watcher = self.names[0] if victim == HUB else victim
         members = {name: self.join(name) for name in self.names if name != watcher}
         pid = self.hub.pid if victim == HUB else None
@@ -114,7 +114,7 @@ class Consortium:
         return self.folder / "trial"
 
     def largest_difference(self):
-        """Between any table of any site and the local trial's. Text must be equal."""
+        """From the local trial's tables, as a share of a column's largest value. Text is equal."""
         largest = []
         for step in self.study.steps:
             trial = self.study.folder(step, self.trial())
@@ -143,4 +143,5 @@ def _difference(path, expected_path):
     numbers = expected.select_dtypes("number").columns
     pd.testing.assert_frame_equal(got.drop(columns=numbers), expected.drop(columns=numbers))
     assert got[numbers].isna().equals(expected[numbers].isna())
-    return float(np.nan_to_num((got[numbers] - expected[numbers]).abs().to_numpy()).max(initial=0))
+    shares = (got[numbers] - expected[numbers]).abs().max() / expected[numbers].abs().max()
+    return float(np.nan_to_num(shares.to_numpy(float)).max(initial=0))

@@ -11,6 +11,7 @@ from pathlib import Path
 _PRELOADED = [
     "pytest",
     "unpooled.cli",
+    "unpooled.federation.crypto.solver",
     "unpooled.report",
     "unpooled.study.joining",
     "unpooled.study.study_file",

@@ -25,7 +25,7 @@ from unpooled.study.study_file import study_text
 
 
 def as_client(consortium, secret, act):
-    """Sign in at the test's hub. Return what `act` does, given the queue of the hub's complaints."""
+    """Sign in at the test's hub, and `act` with a client and the queue of the hub's complaints."""
     hub, own = consortium.study.hub, tag(secret.public_key().public_bytes_raw())
 
     async def session():
@@ -176,6 +176,12 @@ def test_a_second_hub_and_a_wrong_key_are_refused(convened):
     certify_hub(folder / "other.key", [])
     with pytest.raises(InputError, match="does not belong to the hub's certificate"):
         hubs.prepare_hub(consortium.study, hubs.HubSetup(folder / "other.key", folder / "second"))
+
+
+def test_the_hub_can_listen_behind_a_forwarded_port(planned, nats_server):
+    consortium, (port,) = planned(), hubs.free_ports(1)
+    hub = consortium.start("hub", consortium.file, "--wss-port", port)
+    hub.wait_for(f"wss://127.0.0.1:{port}")
 
 
 def test_a_missing_server_comes_with_the_way_to_get_it(planned, cli, monkeypatch):

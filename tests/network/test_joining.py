@@ -3,6 +3,7 @@
 import json
 from threading import Event
 
+import numpy as np
 import pytest
 
 from tests.network.conftest import CORRECT
@@ -10,6 +11,8 @@ from unpooled.data.simulate import simulate_bulk, simulate_cohort
 from unpooled.data.sites import open_site
 from unpooled.errors import UnpooledError
 from unpooled.federation.ledger import read_ledger
+from unpooled.federation.transports.nats.chunks import FRAME_LIMIT
+from unpooled.federation.transports.nats.meeting import Attempt
 from unpooled.progress import listening
 from unpooled.study.joining import join_study
 
@@ -46,6 +49,34 @@ def test_a_refusal_stops_every_member_and_leaves_no_result(convened):
     members = [consortium.join(name) for name in ("lab_1", "lab_3", "idle")]
     for member in [consortium.join("lab_2", "--min-samples", 500), *members]:
         assert member.wait() == 2, member.output
+    assert not list(consortium.folder.glob("out/*/shared"))
+
+
+@pytest.mark.parametrize(
+    ("fault", "complaint"),
+    [
+        (lambda frame: [frame[:-1] + bytes([frame[-1] ^ 1])], "lab_2 was altered"),
+        (lambda frame: [frame, frame], "lab_2 is replayed"),
+        (lambda frame: [np.empty(FRAME_LIMIT + 1, np.uint8).data], "lab_2 stopped the run"),
+    ],
+    ids=["altered", "replayed", "oversized"],
+)
+def test_a_faulty_message_stops_the_study(convened, monkeypatch, fault, complaint):
+    send = Attempt.send
+
+    def send_faultily(attempt, recipient, frame):
+        for each in fault(bytes(frame)) if frame[:1] == b"M" else [frame]:
+            send(attempt, recipient, each)
+
+    monkeypatch.setattr(Attempt, "send", send_faultily)
+    consortium = convened()
+    others = [consortium.join(name) for name in ("lab_1", "lab_3")]
+    own = consortium.identity("lab_2"), open_site(consortium.data["lab_2"]), consortium.out("lab_2")
+    with pytest.raises(UnpooledError):
+        join_study(consortium.study, *own)
+    for member in others:
+        assert member.wait() != 0
+        assert complaint in member.output
     assert not list(consortium.folder.glob("out/*/shared"))
 
 

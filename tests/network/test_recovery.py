@@ -1,4 +1,4 @@
-"""Members and the hub are killed at exact phases. benchmarks/network.py goes through all of them."""
+"""Members and the hub are killed at exact phases. A benchmark goes through all of them."""
 
 import signal
 
@@ -8,7 +8,11 @@ from tests.network.conftest import CORRECT
 from tests.network.consortium import HUB, succeed
 from tests.network.wires import Wire
 from unpooled.data.simulate import simulate_bulk, simulate_cohort
+from unpooled.data.sites import open_site
 from unpooled.federation.ledger import read_ledger
+from unpooled.federation.transports.nats import courier
+from unpooled.federation.transports.nats.route import Address, Route
+from unpooled.study.joining import join_study
 
 CHAIN = [CORRECT, ("cluster", {"k": 2})]
 
@@ -90,6 +94,18 @@ def test_a_link_that_drops_within_a_message_loses_nothing(convened):
     assert consortium.largest_difference() < 1e-9
 
 
+def test_a_link_that_falls_silent_is_replaced(convened, monkeypatch):
+    monkeypatch.setattr(courier, "QUIET_SECONDS", 4)
+    consortium = convened()
+    others = [consortium.join(name) for name in ("lab_1", "lab_3")]
+    own = consortium.identity("lab_2"), open_site(consortium.data["lab_2"]), consortium.out("lab_2")
+    with Wire(consortium.ports["tls"], cut_after=15_000, silently=True) as wire:
+        join_study(consortium.study, *own, route=Route(Address.parse(f"127.0.0.1:{wire.port}")))
+    succeed(others)
+    assert wire.connections > 1
+    assert consortium.largest_difference() < 1e-9
+
+
 def test_a_member_that_never_returns_is_named_and_the_study_can_go_on_later(convened):
     consortium = convened()
     doomed = consortium.join("lab_3", kill_at="correct/exchange 2")
@@ -144,6 +160,17 @@ def test_a_member_that_lost_a_finished_step_is_told_so(convened):
     for member in [afresh, *others]:
         assert member.wait() == 2
         assert "has finished the step 'correct', and lab_3 lacks those results" in member.output
+
+
+def test_results_that_the_next_step_reads_must_be_unchanged(convened):
+    consortium = convened(steps=CHAIN)
+    for name in ("lab_1", "lab_2"):
+        consortium.join(name)
+    consortium.join("lab_3", kill_at="cluster/exchange 2").wait()
+    change_a_value(consortium.out("lab_3") / "correct/sites/lab_3")
+    again = consortium.join("lab_3")
+    assert again.wait() == 2
+    assert "have changed since they were written" in again.output
 
 
 def test_ctrl_c_in_a_step_stops_everyone(convened):

@@ -157,9 +157,18 @@ def test_check_shows_all_that_a_run_then_sends(cli):
     assert "fewer than 5 samples" in shown
     assert "passes every check" in shown
     for result in unpooled.run("study.toml", LABS).values():
-        about_data = [e for e in result.sites["lab_1"].ledger if e.kind != "protocol"]
-        assert about_data
-        assert [entry.name for entry in about_data if entry.meaning not in shown] == []
+        ledger = result.sites["lab_1"].ledger
+        assert ledger
+        assert [entry.name for entry in ledger if entry.meaning not in shown] == []
+
+
+def test_consent_points_out_a_lifted_rule_the_solvers_members_and_a_repeat(cli):
+    steps = "--step", "programs --max-leverage 1", "--step", "programs"
+    cli(*STUDY, *steps, "--out", "lax.toml")
+    shown = " ".join(cli("check", "lax.toml").output.split())
+    assert shown.count("lets one donor weigh up to 1 ") == 1
+    assert "lab_1, lab_2 and lab_3 run the sealed solver" in shown
+    assert "runs programs more than once" in shown
 
 
 def test_check_names_a_missing_column_and_a_setting_that_is_overruled(cli):

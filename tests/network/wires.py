@@ -10,7 +10,7 @@ LOOPBACK = "127.0.0.1"
 
 
 class Wire:
-    """Passes connections on to a port, with a round-trip `delay` and `rate` bytes a second each way.
+    """Leads to a port, with a round-trip `delay` and `rate` bytes a second each way.
 
     Once `cut_after` bytes have crossed, the connections of that moment are dropped, or with
     `silently` left open while nothing passes.

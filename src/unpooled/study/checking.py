@@ -18,7 +18,10 @@ def check_site(study: Study, site: Site) -> tuple[str, ...]:
     study.check_steps()
     site = study.bind(site)
     try_loading(study.steps, site)
-    return overruled_settings(study, site)
+    read = site.describe()
+    rows = "cells" if read.kind == "cells" else "samples"
+    size = f"{read.source} has {read.rows:,} {rows} and {read.features:,} features."
+    return (size, *read.notes, *overruled_settings(study, site))
 
 
 def try_loading(steps: Sequence[StudyStep], site: Site) -> None:

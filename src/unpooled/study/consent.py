@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from unpooled.data.sites import Site
-from unpooled.federation.openings import Kind, Opening, Openings
-from unpooled.federation.rules import MIN_SITES, Rules
+from unpooled.federation.openings import RUN_OPENINGS, Kind, Opening, Openings
+from unpooled.federation.rules import Rules
 from unpooled.study.step import FederatedStep
 from unpooled.study.studies import Study, StudyStep
 
@@ -20,16 +20,23 @@ HUB_OPENINGS: Openings = {
     "pulse": Opening(
         Kind.PROTOCOL,
         "Every second, a sign of life with how many letters have come and gone. The hub can read "
-        "this too.",
+        "this too. The ledger has one entry a step for them all, without their size.",
     ),
 }
 
+CLOSING = (
+    "Nothing else about the data leaves a site. The hub sees who takes part, their rules, and "
+    "the size and time of messages, which it cannot read. Compare the fingerprint with the "
+    "other members by a way that you trust, such as the telephone."
+)
+
 _HEADINGS = {
-    Kind.NAMES: "Names",
-    Kind.COUNTS: "Counts",
-    Kind.MEASUREMENTS: "Computed from measurements",
-    Kind.AGREED: "Computed from what is already shared",
-    Kind.PROTOCOL: "Parts of the protocols",
+    Kind.NAMES: "Names, which every site may learn",
+    Kind.PSEUDONYMS: "About donors' pseudonyms, between the sites",
+    Kind.COUNTS: "Counts, which every site may learn",
+    Kind.MEASUREMENTS: "Computed from measurements, which every site may learn",
+    Kind.AGREED: "Computed from what is already shared, for every site",
+    Kind.PROTOCOL: "Parts of the protocols, which other members receive",
 }
 _WIDTH = 100
 
@@ -41,7 +48,6 @@ class Disclosure:
     name: str
     kind: Kind
     meaning: str
-    learned_by: str
 
 
 @dataclass(frozen=True)
@@ -86,8 +92,8 @@ def _describe_step(study: Study, step: StudyStep, site: Site | None) -> StepCons
     terms = step.code.terms(step.settings, site, pooled=False)
     rules = Rules(max(terms.rules.min_samples, study.min_samples), terms.rules.max_leverage)
     openings = tuple(
-        Disclosure(name, opening.kind, opening.meaning, _audience(opening.kind))
-        for name, opening in terms.openings.items()
+        Disclosure(name, opening.kind, opening.meaning)
+        for name, opening in {**terms.openings, **RUN_OPENINGS, **HUB_OPENINGS}.items()
     )
     remarks = []
     if rules.max_leverage > Rules().max_leverage:
@@ -95,16 +101,26 @@ def _describe_step(study: Study, step: StudyStep, site: Site | None) -> StepCons
             f"This step lets one donor weigh up to {rules.max_leverage:g} in the programs, where "
             f"{Rules().max_leverage:g} is usual. Your own max_leverage would overrule it."
         )
+    if [each.settings.analysis for each in study.steps].count(step.settings.analysis) > 1:
+        remarks.append(
+            f"The study runs {step.settings.analysis} more than once. The rules hold within each "
+            "step, but the difference between two steps' results could show single samples."
+        )
+    if "solver_size" in terms.openings and len(study.roster.sites) > 1:
+        # The solver brings in numba, which is slow to import.
+        from unpooled.federation.crypto.solver import roles
+
+        first, second, dealer = roles(study.roster)
+        remarks.append(
+            f"{first}, {second} and {dealer} run the sealed solver. None can read the data alone, "
+            "but any two of them together could recover every site's."
+        )
     if terms.vertical:
         remarks.append(
-            "In the vertical layout each site's own columns are opened as they are summarised, "
-            f"not as totals over {MIN_SITES} sites, and every site learns the donors' scores."
+            "In the vertical layout, results about a cell type come from the one site that holds "
+            "it, and every site learns the shared donors' scores."
         )
     return StepConsent(*head, rules, openings, tuple(remarks))
-
-
-def _audience(kind: Kind) -> str:
-    return "other members" if kind is Kind.PROTOCOL else "every site"
 
 
 def consent_text(consent: Consent) -> str:
@@ -120,12 +136,7 @@ def consent_text(consent: Consent) -> str:
     lines = [f"{label + ':':14}{value}" for label, value in facts.items() if value]
     for number, step in enumerate(consent.steps, 1):
         lines += ["", f"Step {number}: {step.name}", *_step_lines(step)]
-    closing = (
-        "Nothing else about the data leaves a site. The hub sees who takes part, their rules, and "
-        "the size and time of messages, which it cannot read. Compare the fingerprint with the "
-        "other members by a way that you trust, such as the telephone."
-    )
-    return "\n".join([*lines, "", _wrap(closing, "")])
+    return "\n".join([*lines, "", _wrap(CLOSING, "")])
 
 
 def _step_lines(step: StepConsent) -> list[str]:
@@ -136,13 +147,18 @@ def _step_lines(step: StepConsent) -> list[str]:
         least = f"No sum of measurements rests on fewer than {step.rules.min_samples} samples."
         lines.append(_wrap(least, "  "))
     lines += [_wrap(remark, "  ") for remark in step.remarks]
-    for kind in Kind:
-        if alike := [opening for opening in step.openings if opening.kind is kind]:
-            heading = _HEADINGS.get(kind, kind.capitalize())
-            lines.append(f"  {heading}, which {alike[0].learned_by} may learn:")
-            meanings = dict.fromkeys(opening.meaning for opening in alike)
-            lines += [_wrap(meaning, "    - ") for meaning in meanings]
+    for heading, meanings in opening_groups(step):
+        lines += [f"  {heading}:", *(_wrap(meaning, "    - ") for meaning in meanings)]
     return lines
+
+
+def opening_groups(step: StepConsent) -> list[tuple[str, list[str]]]:
+    """What a step opens, under headings that say who learns it."""
+    return [
+        (_HEADINGS[kind], list(dict.fromkeys(opening.meaning for opening in alike)))
+        for kind in Kind
+        if (alike := [opening for opening in step.openings if opening.kind is kind])
+    ]
 
 
 def _wrap(text: str, lead: str) -> str:

@@ -7,9 +7,9 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,7 @@ class HubSetup:
     store: Path
     listen: str = LOOPBACK
     certificate: Path | None = None
+    ports: Mapping[str, int] = field(default_factory=dict)  # by scheme, behind a forwarded port
 
 
 def find_server() -> str:
@@ -61,7 +62,7 @@ def account_configuration(study: Study) -> str:
 def prepare_hub(study: Study, setup: HubSetup) -> list[str]:
     """Write the server's configuration into its store, and return the command that starts it."""
     program, hub, store = find_server(), study.meeting_place(), setup.store.absolute()
-    ports = _ports(study)
+    ports = _ports(study, setup)
     try:
         certificate = setup.certificate.read_text("ascii") if setup.certificate else hub.certificate
         if certificate is None:
@@ -103,8 +104,8 @@ def free_ports(count: int) -> list[int]:
         return [each.getsockname()[1] for each in taken]
 
 
-def _ports(study: Study) -> dict[str, int]:
-    ports: dict[str, int] = {}
+def _ports(study: Study, setup: HubSetup) -> dict[str, int]:
+    ports = dict(setup.ports)
     for address in study.meeting_place().addresses:
         ports.setdefault(address.scheme, address.port)
     if len(set(ports.values())) < len(ports):
@@ -141,7 +142,8 @@ def _check_free(host: str, port: int) -> None:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         socket.create_server((host, port), family=family).close()
     except OSError as error:
+        cause = str(error.strerror).partition(" (while")[0]
         raise InputError(
-            f"The hub cannot listen on {host}, port {port}: {os.strerror(error.errno or 0)}. "
+            f"The hub cannot listen on {host}, port {port}: {cause}. "
             "Another hub may be running, and ports below 1024 need special rights."
         ) from error

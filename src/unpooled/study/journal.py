@@ -10,7 +10,7 @@ The journal changes in one rename, and always before the results that it names a
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -134,6 +134,7 @@ class Journal:
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(self._work / _JOURNAL)
+            _flush_names(self._work)
 
     def _tidy(self) -> None:
         """Make the folder agree with the journal."""
@@ -176,6 +177,16 @@ def open_journal(study: Study, member: str, out: Path) -> Iterator[Journal]:
         yield Journal(study, member, out)
     finally:
         lock.release()
+
+
+def _flush_names(folder: Path) -> None:
+    """The others are about to rely on these renames, so a power cut must not undo them."""
+    with suppress(OSError):  # Windows and some network drives cannot
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _rests_on_data(entry: Entry) -> bool:

@@ -56,7 +56,8 @@ class Study:
     trial: Mapping[str, Path] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        check_name(self.name, "a study")
+        if not (self.name.strip() and self.name.isprintable()):
+            raise InputError(f"A study needs a name in plain text, which {self.name!r} is not.")
         _check_distinct((checked_name(member.name) for member in self.members), "members")
         _check_distinct((check_name(step.name, "a step") for step in self.steps), "steps")
         keys = Counter(member.public_key for member in self.members if member.public_key)
@@ -104,10 +105,8 @@ class Study:
 
     def bind(self, site: Site, name: str | None = None) -> Site:
         """A site under its name in the study, with the stricter of its own and the study's rule."""
-        site = replace(site, name=name or site.name)
-        if self.min_samples > (site.min_samples or LEAST_MIN_SAMPLES):
-            return replace(site, min_samples=self.min_samples)
-        return site
+        least = max(self.min_samples, site.min_samples or 0)
+        return replace(site, name=name or site.name, min_samples=least)
 
     def member_of(self, identity: Identity) -> Member:
         """The member whose key this is."""

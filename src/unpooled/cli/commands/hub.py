@@ -10,6 +10,7 @@ import click
 from unpooled.cli.study_options import study_argument
 
 _PATH = click.Path(path_type=Path)
+_PORT = click.IntRange(1, 65535)
 
 
 @click.command("hub")
@@ -21,6 +22,8 @@ _PATH = click.Path(path_type=Path)
     metavar="ADDRESS",
     help="The interface to listen on. With 0.0.0.0, other machines can connect.",
 )
+@click.option("--tls-port", type=_PORT, metavar="N", help="Listen here, if a port is forwarded.")
+@click.option("--wss-port", type=_PORT, metavar="N", help="The same for the wss:// address.")
 @click.option(
     "--key", type=_PATH, metavar="FILE", help="Its TLS key.  [default: hub.key beside the study]"
 )
@@ -41,6 +44,8 @@ _PATH = click.Path(path_type=Path)
 def command(
     study_file: Path,
     listen: str,
+    tls_port: int | None,
+    wss_port: int | None,
     key: Path | None,
     certificate: Path | None,
     store: Path | None,
@@ -61,7 +66,8 @@ def command(
         return
     key = key or study_file.with_name(HUB_KEY_FILE)
     store = store or study_file.with_name("hub-store")
-    server = prepare_hub(study, HubSetup(key, store, listen, certificate))
+    ports = {scheme: port for scheme, port in {"tls": tls_port, "wss": wss_port}.items() if port}
+    server = prepare_hub(study, HubSetup(key, store, listen, certificate, ports))
     click.echo(f"The hub of '{study.name}' is starting. Stop it with Ctrl-C.")
     if listen == LOOPBACK:
         click.echo("Only this machine can reach it. For others, add --listen 0.0.0.0.")

@@ -108,6 +108,7 @@ class Meeting:
             self._wait([waiting_for], started)
             if attendance.sessions() != attempt.sessions or attendance.all_saved(attempt.step):
                 self.mailbox.drop_frames()
+                del self._frames[attempt.id]
                 raise SupersededError("A member has restarted.")
             attendance.check()
         return frames.popleft()
@@ -142,8 +143,8 @@ class Meeting:
         else:
             return
         raise TransportError(
-            f"Nothing came from {missing} for {seconds:g} seconds, and a study does not go on "
-            "without. Finished steps are kept: join again, with the same folder, to continue."
+            f"Nothing came from {missing} for {seconds:g} seconds. Finished steps are kept: join "
+            "again, with the same folder, to go on."
         )
 
     def _part(self, error: BaseException) -> None:
