@@ -4,8 +4,9 @@ Each node draws random questions and asks the one that lowers Gini impurity most
 and Wehenkel, 2006). Every tree sees every training sample, so a count is a number of people.
 
 Counts of answers say a little about each sample's values, so they are kept few. One site, the
-judge, learns the totals and announces only its decisions. A node's question has one threshold.
-A class with fewer than `min_samples` samples in a node is not counted there.
+judge, learns the totals and announces only its decisions. A node asks few thresholds of a
+feature, and one if there are many. A class with fewer than `min_samples` samples in a node is
+not counted there.
 """
 
 import math
