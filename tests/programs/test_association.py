@@ -32,7 +32,8 @@ def assert_equals_statsmodels(result, donors, adjust):
         assert row.p == pytest.approx(full.compare_f_test(without)[1], rel=1e-7)
         assert row.r_squared == pytest.approx(1 - full.ssr / without.ssr, rel=1e-7)
         if column != "stage":
-            assert row.effect == pytest.approx(full.params.filter(like=column).item(), rel=1e-7)
+            effect = full.params.filter(like=column).item() * (-1 if row.higher_in == "case" else 1)
+            assert row.effect == pytest.approx(effect, rel=1e-7)
     expected = multipletests(result.associations.p, method="fdr_bh")[1]
     assert result.associations.fdr.to_numpy() == pytest.approx(expected)
 

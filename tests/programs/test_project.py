@@ -125,3 +125,9 @@ def test_other_models_are_refused(shared, tmp_path, change, message):
 def test_loadings_are_not_mistaken_for_a_signature(shared):
     with pytest.raises(InputError, match=r"loadings\.tsv.*model\.json"):
         scored(NEW, shared / "loadings.tsv")
+
+
+def test_an_empty_signature_says_why(tmp_path):
+    (tmp_path / "signature.tsv").write_text("program\tcell_type\tgene\tsign\n")
+    with pytest.raises(InputError, match="too small"):
+        scored(NEW, tmp_path / "signature.tsv")

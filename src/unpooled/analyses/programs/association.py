@@ -76,6 +76,9 @@ class Tester:
             if not found:
                 raise
             self.withheld.append(f"'{name}' has only an unadjusted rank test: it {reason}.")
+        if "effect" in found and "higher_in" in found:
+            signs = np.where(np.array(found["higher_in"]) == variable.levels[1], 1, -1)
+            found["effect"] = (signs * found["effect"]).tolist()
         found["program"] = program_names(self._scores.shape[1])
         found["column"] = name
         cells = np.broadcast_arrays(*(np.array(found.get(key), object) for key in COLUMNS))

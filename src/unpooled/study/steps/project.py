@@ -22,7 +22,6 @@ from unpooled.settings.project import Project
 from unpooled.study.step import LocalStep, at_each_site
 
 _SIGNATURE_COLUMNS = ("program", "cell_type", "gene", "sign")
-_SIGNS = {"1": 1, "+1": 1, "1.0": 1, "+": 1, "-1": -1, "-1.0": -1, "-": -1}
 
 
 def _run(sites: Sequence[Site], settings: Project) -> Record:
@@ -87,17 +86,22 @@ def _read(path: Path, settings: Project) -> SavedModel | Signature:
 
 
 def _read_signature(path: Path) -> Signature:
+    if kind_of(path) == ".tsv" and "\n" not in read_text(path).strip():
+        raise InputError(
+            f"{path} lists no genes, as happens when a study is too small for any to be "
+            "published safely. Its members can score with its model.json."
+        )
     grid = read_grid(path, Layout(), is_sheet=True)
     if not set(map(fold, grid.header)) >= set(_SIGNATURE_COLUMNS):
         raise InputError(
             f"{path} is no signature, which has the columns {listing(_SIGNATURE_COLUMNS)}. Give "
             "the model.json or signature.tsv from the shared folder of `unpooled programs`."
         )
-    fields = [grid.text(grid.find(name)) for name in _SIGNATURE_COLUMNS]
-    entries: dict[tuple[str, str, str], int] = {}
-    for row, (program, cell_type, gene, written) in enumerate(zip(*fields, strict=True)):
-        sign = _SIGNS.get(written.replace("\N{MINUS SIGN}", "-").replace(",", "."))
-        if not (program and cell_type and gene and sign):
+    *names, sign_column = map(grid.find, _SIGNATURE_COLUMNS)
+    rows = zip(*map(grid.text, names), grid.numbers([sign_column]).values[:, 0], strict=True)
+    entries: dict[tuple[str, str, str], float] = {}
+    for row, (program, cell_type, gene, sign) in enumerate(rows):
+        if not (program and cell_type and gene and abs(sign) == 1):
             raise InputError(
                 f"{path}, {grid.place(row)} needs a program, a cell type, a gene and a sign of 1 "
                 "or -1. Correct it, or copy the file again."
