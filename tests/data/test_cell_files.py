@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from scipy import io, sparse
 
 from tests.data.examples import CELL_TYPES, COUNTS, DONORS, assert_summed, cells, noted
-from unpooled.data.cells import matrices
+from unpooled.data.cells import matrices, summing
 from unpooled.data.sites import open_site
 from unpooled.errors import InputError
 
@@ -68,7 +68,10 @@ def test_sums_equal_those_of_pandas_however_the_file_is_cut(tmp_path_factory, se
     np.testing.assert_array_equal(summed.values, expected)
 
 
-def test_sums_past_the_precision_of_float32_are_exact():
+@pytest.mark.parametrize("threshold", [0, 10**9], ids=["compiled", "numpy"])
+def test_sums_past_the_precision_of_float32_are_exact(monkeypatch, threshold):
+    monkeypatch.setattr(summing, "_WORTH_COMPILING", threshold)
+    assert_summed(blocks(cells()))
     counts = COUNTS.astype(np.int64)
     counts[0, 0] = 2**24
     assert blocks(cells(counts)).values[3, 0] == 2**24 + 3

@@ -1,5 +1,6 @@
 """Add up the rows of a matrix by group."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ from unpooled.data.threads import in_order
 from unpooled.data.values import are_counts
 
 Expected = Literal["counts", "fractional counts", "anything"]
+_WORTH_COMPILING = 150_000_000  # values; with fewer, loading numba takes longer than it saves
 _EXACT_IN_FLOAT32 = 2**24
 
 
@@ -21,7 +23,7 @@ class NotCountsError(Exception):
 def sum_rows(matrix: CellMatrix, group_of_row: Integers, groups: int, expected: Expected) -> Matrix:
     """Each group's sum. Rows of the group numbered `groups` are left out.
 
-    Adding waits on memory, so float32 is twice as fast. Sums of counts only grow, so if they end
+    Adding waits on memory, so float32 is faster. Sums of counts only grow, so if they end
     within its range of whole numbers, every step was exact.
     """
     if expected == "counts":
@@ -41,10 +43,18 @@ def _sum(
         # add.at takes its fast path only for numpy's own dtype objects, not equal ones from h5py.
         return positions, values.astype(dtype, copy=False).view(dtype)
 
-    genes, done = matrix.shape[1], 0
+    add_at, genes, done = _adder(matrix.size), matrix.shape[1], 0
     sums: Array = np.zeros((groups + 1) * genes, dtype)
     for positions, values in in_order(read, matrix.parts(group_of_row * genes)):
-        np.add.at(sums, positions, values)
+        add_at(sums, positions, values)
         done += len(values)
         progress.advance("Reading cells", done, matrix.size)
     return sums.reshape(-1, genes)[:groups]
+
+
+def _adder(size: int) -> Callable[[Array, Integers, Array], None]:
+    if size < _WORTH_COMPILING:
+        return np.add.at
+    from unpooled.data.cells.compiled import add_at
+
+    return add_at  # type: ignore[no-any-return]
