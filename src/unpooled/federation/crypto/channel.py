@@ -191,6 +191,9 @@ class Channel:
     def _accept(self, sender: str, frame: Buffer) -> None:
         direction = self._incoming[sender]
         nonce, header = direction.next_nonce(), bytes(frame[:_HEADER])
+        if header[:1] == _STOP:
+            # The failure may have come between numbering a message and sending it.
+            nonce = header[-len(nonce) :]
         if header[1:] != self._run_id + nonce or len(frame) < _HEADER + _TAG:
             raise ProtocolError(
                 f"A message from {sender} is replayed, out of order or from another run."
