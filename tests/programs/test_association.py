@@ -126,3 +126,10 @@ def test_a_signal_in_one_cell_type_gives_parity():
     assert found.best_cell_type == "type_1"
     assert found.gap_low < 0 < found.gap_high
     assert abs(found.gap) < 0.02
+
+
+def test_a_column_that_the_correction_keeps_is_not_tested():
+    result = run(DONORS, label="disease", associate="age", correct=True, keep="Disease")
+    assert set(result.associations.index.unique("column")) == {"age"}
+    assert "no test of 'disease'" in " ".join(result.summary["withheld"])
+    assert "disease" not in result.finding

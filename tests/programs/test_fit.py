@@ -86,9 +86,9 @@ def test_a_large_site_lowers_the_default_rank():
 
 
 def test_noise_suggests_no_programs():
-    assert (
-        unpooled.programs(cohort(programs=0, site_effect=0).pooled).summary["suggested_rank"] == 0
-    )
+    summary = unpooled.programs(cohort(programs=0, site_effect=0).pooled).summary
+    assert summary["suggested_rank"] == 0
+    assert "stronger than noise" in summary["cautions"][0]
 
 
 def test_the_chosen_genes_are_the_over_dispersed_ones_of_any_cell_type():
@@ -259,6 +259,7 @@ def test_the_command_writes_scores_that_other_commands_read(cli, tmp_path):
         ({"compare": True}, "--compare needs --label"),
         ({"keep": "disease"}, "--keep needs --correct"),
         ({"label": "sex", "keep": "sex", "correct": True, "compare": True}, "no part in the fit"),
+        ({"correct": True, "batch": "age"}, "alone in a batch"),
         ({"min_cells": 10**6}, "no block of at least"),
         ({"layout": "vertical"}, "use --layout horizontal"),
     ],

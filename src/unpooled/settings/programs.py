@@ -78,7 +78,10 @@ class Programs(Settings):
         super().__post_init__()
         needs = [
             (self.compare and not self.label, "--compare needs --label."),
-            (self.adjust and not self.tested, "--adjust needs --label or --associate."),
+            (
+                self.adjust and not (self.label or self.associate),
+                "--adjust needs --label or --associate.",
+            ),
             (self.keep and not self.correct, "--keep needs --correct."),
             (
                 self.correct and self.layout == "vertical" and not self.batch,
@@ -86,7 +89,7 @@ class Programs(Settings):
                 "--correct needs --batch.",
             ),
             (
-                self.compare and self.label in self.keep,
+                self.compare and self.label in self.untestable,
                 "--compare is fair only if the label had no part in the fit. Drop it from --keep.",
             ),
         ]
@@ -97,7 +100,14 @@ class Programs(Settings):
     @property
     def tested(self) -> tuple[str, ...]:
         """The columns that programs are tested against, the label first."""
-        return tuple(dict.fromkeys(filter(None, (self.label, *self.associate))))
+        asked = dict.fromkeys(filter(None, (self.label, *self.associate)))
+        return tuple(name for name in asked if name not in self.untestable)
+
+    @property
+    def untestable(self) -> tuple[str, ...]:
+        """Columns that the correction keeps. It writes even their chance effects into the data."""
+        kept = {name.casefold() for name in self.keep}
+        return tuple(n for n in (self.label, *self.associate) if n and n.casefold() in kept)
 
     @property
     def named_columns(self) -> tuple[str, ...]:

@@ -12,11 +12,13 @@ from unpooled.analyses.programs.expression import Expression
 from unpooled.federation import Federation
 from unpooled.settings.programs import Programs
 
+Sentences = tuple[str, ...]
+
 
 def without_batch_effects(
     expression: list[Expression], blocks: Blocks, settings: Programs, federation: Federation
-) -> tuple[list[Expression], tuple[str, ...]]:
-    """The corrected levels, and sentences on what could not be corrected.
+) -> tuple[list[Expression], Sentences, Sentences]:
+    """The corrected levels, what could not be corrected, and cautions.
 
     This comes before any variance is opened: the variances before and after would give away how
     far apart the sites' means are.
@@ -44,9 +46,11 @@ def without_batch_effects(
         replace(each, values=corrected[place])
         for each, place in zip(expression, places, strict=True)
     ]
+    if federation.pooled and not settings.batch:
+        return expression, (), ("With one site and no --batch, --correct has nothing to remove.",)
     if not federation.vertical:
-        return expression, (*correction.withheld, *correction.cautions)
+        return expression, correction.withheld, correction.cautions
     owned = ~np.isnan(values).all(axis=0)
     (lost,) = federation.sum(uncorrected_genes=np.count_nonzero(owned & ~correction.corrected))
     sentence = f"{lost:,} pairs of cell type and gene could not be corrected, and are left out."
-    return expression, (sentence,) if lost else ()
+    return expression, (sentence,) if lost else (), ()

@@ -57,7 +57,7 @@ def agree_cohort(blocks: Blocks, settings: Programs, federation: Federation) -> 
     reasons = _reasons_to_leave_out(offered, own, holders, rank, settings, federation)
     kept = [name for name, reason in zip(offered, reasons, strict=True) if not reason]
 
-    has_any = blocks.presence(kept).any(axis=1)
+    has_any = np.asarray(blocks.presence(kept).any(axis=1))
     if federation.vertical:
         has_any = federation.sum(donor_has_blocks=has_any)[0] > 0
     blocks = _without_empty_donors(blocks, has_any)

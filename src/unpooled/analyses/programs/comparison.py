@@ -50,7 +50,7 @@ def compare(fit: Fit, label: str, tester: Tester, local_rank: int | None) -> Mat
     # DeLong takes the classifier as given. One that is fitted to chance doubles the error.
     errors *= 1 + np.maximum(chance, chance[0])
     rows[[0, *(1 + compared)]] = np.column_stack([areas, errors, np.ones(len(areas))])
-    return rows
+    return federation.agree("tests", lambda: rows)
 
 
 def _left_out(

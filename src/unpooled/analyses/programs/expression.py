@@ -62,6 +62,30 @@ def _lopsided(elsewhere: Array, common: Mask, federation: Federation) -> Mask:
     return np.asarray(sites > 0)
 
 
+def left_out_genes(
+    cohort: Cohort, panels: Sequence[Expression]
+) -> tuple[dict[str, int], tuple[str, ...]]:
+    """How many measured genes each cell type lost, and a sentence for each reason."""
+    kept = {panel.cell_type: len(panel.genes) for panel in panels}
+    rare = {name: int(mask.sum()) - kept.get(name, 0) for name, mask in cohort.measured.items()}
+    unshared = int(np.count_nonzero(~np.any(list(cohort.measured.values()), axis=0)))
+    lopsided = sum(panel.lopsided for panel in panels)
+    pairs = "pairs of cell type and gene"
+    reasons = [
+        (unshared, "genes are left out, because not every site measured them."),
+        (
+            sum(rare.values()) - lopsided,
+            f"{pairs} are left out, because too few donors express them.",
+        ),
+        (
+            lopsided,
+            f"{pairs} that a pooled run would keep are left out, because nearly all the donors "
+            "who express them are at one site.",
+        ),
+    ]
+    return rare, tuple(f"{count:,} {words}" for count, words in reasons if count)
+
+
 def normalize(
     panels: list[Expression], genes: int, federation: Federation, *, tmm: bool
 ) -> list[Expression]:

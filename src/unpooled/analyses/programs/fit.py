@@ -9,7 +9,7 @@ from unpooled.analyses.programs import tucker
 from unpooled.analyses.programs.batches import without_batch_effects
 from unpooled.analyses.programs.blocks import Blocks
 from unpooled.analyses.programs.cohort import Cohort, agree_cohort
-from unpooled.analyses.programs.expression import gather_expression, normalize
+from unpooled.analyses.programs.expression import gather_expression, left_out_genes, normalize
 from unpooled.analyses.programs.model import Model, Panel
 from unpooled.analyses.programs.scaling import standardize
 from unpooled.arrays import Mask, Matrix, Vector
@@ -36,10 +36,7 @@ class Fit:
     rotation: Matrix  # the model's loadings are axes @ rotation
     gene_factors: Matrix | None  # of the Tucker form
     withheld: tuple[str, ...]  # sentences on the genes that were left out
-
-    @property
-    def cautions(self) -> tuple[str, ...]:
-        return self.cohort.cautions + self.decomposition.cautions
+    cautions: tuple[str, ...]
 
     @property
     def donors(self) -> Sheet:
@@ -59,15 +56,13 @@ def fit_programs(blocks: Blocks, settings: Programs, federation: Federation) -> 
     """
     cohort = agree_cohort(blocks, settings, federation)
     expression = gather_expression(cohort, federation)
-    rare_genes = {name: int(mask.sum()) for name, mask in cohort.measured.items()}
-    for each in expression:
-        rare_genes[each.cell_type] -= len(each.genes)
-    withheld = _withheld_genes(cohort, rare_genes, sum(each.lopsided for each in expression))
+    rare_genes, withheld = left_out_genes(cohort, expression)
     if settings.normalize != "none":
         tmm = settings.normalize == "tmm"
         expression = normalize(expression, len(cohort.genes), federation, tmm=tmm)
+    cautions: tuple[str, ...] = ()
     if settings.correct:
-        expression, uncorrected = without_batch_effects(
+        expression, uncorrected, cautions = without_batch_effects(
             expression, cohort.blocks, settings, federation
         )
         withheld += uncorrected
@@ -100,20 +95,8 @@ def fit_programs(blocks: Blocks, settings: Programs, federation: Federation) -> 
         rotation[:, order],
         gene_factors,
         withheld,
+        cohort.cautions + cautions + found.cautions,
     )
-
-
-def _withheld_genes(cohort: Cohort, rare_genes: dict[str, int], lopsided: int) -> tuple[str, ...]:
-    unshared = np.count_nonzero(~np.any(list(cohort.measured.values()), axis=0))
-    counts = {
-        "genes are left out, because not every site measured them.": int(unshared),
-        "pairs of cell type and gene are left out, because too few donors express them.": (
-            sum(rare_genes.values()) - lopsided
-        ),
-        "pairs of cell type and gene that a pooled run would keep are left out, because nearly "
-        "all the donors who express them are at one site.": lopsided,
-    }
-    return tuple(f"{count:,} {words}" for words, count in counts.items() if count)
 
 
 def _own_columns(panels: list[Panel], blocks: Blocks) -> Mask:

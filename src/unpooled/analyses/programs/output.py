@@ -64,7 +64,7 @@ def make_output(
         summary=summary,
         shared=shared,
         cautions=(*fit.cautions, *_cautions(summary, described, settings), *relations.cautions),
-        withheld=(*_withheld(fit, cell_types, programs), *fit.withheld, *relations.withheld),
+        withheld=(*_withheld(fit, cell_types, programs, settings), *relations.withheld),
         local=local,
         notes=(*cohort.blocks.notes, *relations.notes),
         onward=scores,
@@ -149,11 +149,15 @@ def _finding(summary: Record, relations: Relations, settings: Programs) -> str:
     if best["fdr"] >= SIGNIFICANT:
         return f"{finding} None is significantly associated with {settings.label}."
     size = f"AUC {best['auc']:.2f}" if best["auc"] else f"R squared {best['r_squared']:.2f}"
+    if settings.adjust and best["test"] == "rank":
+        size += ", unadjusted"
     return f"{finding} {best['program']} follows {settings.label} ({size}, FDR {best['fdr']:.1g})."
 
 
 def _cautions(summary: Record, described: Description, settings: Programs) -> list[str]:
     cautions = []
+    if not described.suggested_rank:
+        cautions.append("No program is clearly stronger than noise, so they may mean nothing.")
     for name, plural in (("site", "sites"), ("batch", "batches")):
         following = [
             p["program"] for p in summary["programs"] if p.get(f"{name}_share", 0) > _MOSTLY
@@ -165,11 +169,6 @@ def _cautions(summary: Record, described: Description, settings: Programs) -> li
             )
     if settings.local_rank:
         cautions.append("With a local rank, the programs only approximate the pooled ones.")
-    if kept := [name for name in settings.tested if name in settings.keep]:
-        cautions.append(
-            f"The correction knew {listing(kept)}, so its p-values are too small if its groups "
-            "are spread unevenly over batches."
-        )
     if described.enrichment is not None and not len(described.enrichment["p"]):
         cautions.append(
             "No gene set has enough of the programs' genes to be tested. Check that the file "
@@ -182,7 +181,7 @@ def _cautions(summary: Record, described: Description, settings: Programs) -> li
     ]
 
 
-def _withheld(fit: Fit, cell_types: Frame, programs: list[Record]) -> list[str]:
+def _withheld(fit: Fit, cell_types: Frame, programs: list[Record], settings: Programs) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for name, reason in zip(fit.cohort.offered, cell_types.columns["reason"], strict=True):
         if reason:
@@ -191,6 +190,12 @@ def _withheld(fit: Fit, cell_types: Frame, programs: list[Record]) -> list[str]:
         f"Cell types left out ({reason}): {listing(names)}. See cell_types.tsv."
         for reason, names in by_reason.items()
     ]
+    sentences += fit.withheld
+    if settings.untestable:
+        sentences.append(
+            f"There is no test of {listing(settings.untestable)}: a column in --keep shapes the "
+            "programs, and would seem significant by that alone. Test it in a run without --keep."
+        )
     if unsigned := [each["program"] for each in programs if not each["signature_genes"]]:
         sentences.append(
             f"There is no signature for {', '.join(unsigned)}: no genes stand out far enough to "

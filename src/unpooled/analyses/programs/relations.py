@@ -77,7 +77,7 @@ def _relate_panels(fit: Fit, settings: Programs, federation: Federation) -> Rela
     common = {name for name, digest in held.items() if digest in equal}
 
     found = alone(partial(_relate, fit, _limited_to(common, settings)), federation)
-    agreed = Relations(**federation.agree("tests", lambda: vars(found) | {"comparison": None}))
+    agreed = Relations(**federation.agree("tests", lambda: vars(replace(found, comparison=None))))
     if found.comparison is not None:
         rows = found.comparison.copy()
         rows[0] *= federation.name == federation.sites[0]

@@ -35,10 +35,10 @@ def gene_factors(weighted: Matrix, panels: list[Panel], rank: int, *, ica: bool)
     by_gene = _by_gene(weighted, panels)[1]
     unfolded = by_gene.reshape(len(by_gene), -1)
     gram = unfolded.T @ unfolded
-    factors: Matrix = unfolded @ leading_eigenvectors(gram, min(rank, len(gram)))
-    norms = np.linalg.norm(factors, axis=0)
+    leading = unfolded @ leading_eigenvectors(gram, min(rank, len(gram)))
+    norms = np.linalg.norm(leading, axis=0)
     real = norms > 1e-6 * norms[0]
-    factors = factors[:, real] / norms[real]
+    factors: Matrix = leading[:, real] / norms[real]
     factors *= fixed_signs(factors)
     if ica:
         factors = factors @ independent_components(factors)

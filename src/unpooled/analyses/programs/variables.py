@@ -72,7 +72,7 @@ def encode(name: str, sheet: Sheet, federation: Federation) -> Variable:
     if numbers is not None and scaled:
         return _scale(name, numbers, federation)
     if crowded or levels > _MAX_LEVELS_PER_DONOR * donors:
-        raise UnusableError("has too many different values for a category, and is not all numbers")
+        raise UnusableError(f"has over {MAX_LEVELS} groups, or nearly one for each donor of a site")
     return _category(name, entries, federation)
 
 

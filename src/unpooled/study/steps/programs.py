@@ -9,6 +9,7 @@ from unpooled.analyses.programs.openings import OPENINGS
 from unpooled.analyses.programs.variables import check_column
 from unpooled.data.gene_sets import read_gene_sets
 from unpooled.data.sites import Site
+from unpooled.errors import InputError, listing
 from unpooled.federation import Rules
 from unpooled.settings.programs import Programs
 from unpooled.study.step import FederatedStep
@@ -27,7 +28,13 @@ def load(site: Site, settings: Programs) -> Inputs:
         if name in needed:
             check_column(name, donors)
     if settings.correct or settings.batch in needed:
-        read_design(donors, batch=settings.batch, keep=settings.keep)
+        batches = read_design(donors, batch=settings.batch, keep=settings.keep).batches
+        lonely = [donors.ids[rows[0]] for rows in batches.values() if len(rows) == 1]
+        if lonely and settings.correct:
+            raise InputError(
+                f"{donors.source}: --correct would erase a donor who is alone in a batch, as it is "
+                f"with {listing(lonely)}. Merge batches, or leave those donors out."
+            )
     return Inputs(blocks, gene_sets, site.is_anndata)
 
 
