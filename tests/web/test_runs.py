@@ -71,6 +71,22 @@ def test_folders_that_cannot_be_listed_and_odd_names_do_no_harm(pages, tmp_path)
     assert ".hidden" not in reply.text
 
 
+def test_a_typed_file_is_found_in_a_folder_too_long_to_list(pages, tmp_path):
+    for number in range(400):
+        (tmp_path / f"member_{number}.pub").touch()
+    listed = pages.get("/browse", {"pick": "card", "folder": tmp_path}).text
+    assert "member_399.pub" not in listed
+    assert "more entries" in listed
+    typed = pages.get("/browse", {"pick": "card", "folder": tmp_path / "member_399.pub"}).text
+    assert "Use member_399.pub" in typed
+
+
+def test_notes_on_a_sites_data_are_shown_with_the_results(pages, labs):
+    with (labs[0] / "samples.tsv").open("a") as sheet:
+        sheet.write("never_measured\tlab_1\tbatch_1\tcase\t50\tmale\n")
+    assert "never_measured" in pages.outcome(correct(pages, labs)).text
+
+
 def test_paired_files_keep_their_folders_rules_and_earlier_pairs(labs, tmp_path):
     (labs[0] / "site.toml").write_text("[rules]\nmin_samples = 7\n")
     first, again, other = (

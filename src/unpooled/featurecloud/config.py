@@ -5,10 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import yaml
 
 from unpooled.data import fedrbe
-from unpooled.data.files import read_text
 from unpooled.data.site_names import checked_name
 from unpooled.data.sites import Site, open_site
 from unpooled.data.table import fold
@@ -88,11 +86,7 @@ def _with_sorted_covariates(plan: Plan) -> Plan:
 
 
 def _read_section(path: Path) -> _Section:
-    try:
-        content = yaml.safe_load(read_text(path))
-    except yaml.YAMLError as error:
-        cause = " ".join(str(error).split())
-        raise InputError(f"{path} is not valid YAML: {cause}. Correct that line.") from None
+    content = fedrbe.read_yaml(path)
     given = content.get(_SECTION) if isinstance(content, dict) else None
     if not isinstance(given, dict):
         if fedrbe.is_config(path):
@@ -111,7 +105,7 @@ def _read_section(path: Path) -> _Section:
                 "under 'settings'."
             )
     try:
-        return msgspec.convert(given, _Section)
+        return msgspec.convert(given, _Section, strict=False)
     except msgspec.ValidationError as error:
         cause = str(error).replace("`$.", "`")
         raise InputError(f"{path} cannot be understood: {cause}. Correct that entry.") from None

@@ -9,6 +9,7 @@ from threading import Event, Lock, Thread
 
 from unpooled.errors import UnpooledError
 from unpooled.progress import listening
+from unpooled.record import Record
 
 _PARTING_SECONDS = 5
 _STOPPED = "You stopped this run."
@@ -18,7 +19,7 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Job:
-    """One run. `back` is the page that started it, and `lines` is what it has to say."""
+    """One run. `back` is the page that started it, and `lines` is the demo's account."""
 
     title: str
     back: str
@@ -27,6 +28,7 @@ class Job:
     share: float | None = None
     error: str | None = None
     lines: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     cancel: Event = field(default_factory=Event)
     ended: Event = field(default_factory=Event)
     started: float = field(default_factory=time.monotonic)
@@ -34,6 +36,11 @@ class Job:
     @property
     def running(self) -> bool:
         return not self.ended.is_set()
+
+    def take_notes(self, record: Record) -> None:
+        """Keep what a step says about each site's own data."""
+        for site, output in record.outputs.items():
+            self.notes += [f"{site}: {note}" for note in output.notes]
 
     def hear(self, task: str, done: int, total: int | None) -> None:
         """Note progress, and end a run that was stopped. A study watches `cancel` itself."""

@@ -37,9 +37,9 @@ class Outcome:
 
     @property
     def homes(self) -> list[Path]:
-        """The folders of the sites that are at this machine."""
+        """The folders of the sites that have results at this machine."""
         homes = (self.folder / "sites" / name for name in self.summary.sites)
-        return [home for home in homes if home.is_dir()]
+        return [home for home in homes if (home / REPORT).is_file()]
 
     @property
     def onward(self) -> list[Path]:

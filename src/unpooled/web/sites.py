@@ -79,7 +79,7 @@ def is_site(path: Path) -> bool:
     """Whether a path can be given as data. No table is read for this."""
     try:
         open_sites(path)
-    except InputError:
+    except (InputError, OSError):
         return False
     return True
 

@@ -3,9 +3,12 @@
 That page sends its values along with `pick`, the field to fill, and `back`, its own path.
 """
 
+# Unlike pathlib's, these functions never raise for a path that may not be looked at.
+# ruff: noqa: PTH100, PTH111, PTH112, PTH113
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from os.path import abspath, expanduser, isdir, isfile
 from pathlib import Path
 
 from aiohttp import web
@@ -40,7 +43,7 @@ class Entry:
 
 
 def _files(*kinds: str) -> Callable[[Path], bool]:
-    return lambda path: kind_of(path) in kinds and os.path.isfile(path)  # noqa: PTH113 (never raises)
+    return lambda path: kind_of(path) in kinds and isfile(path)
 
 
 _PURPOSES = {
@@ -50,7 +53,7 @@ _PURPOSES = {
     "study": Purpose("Choose the study file (.toml)", _files(".toml")),
     "key": Purpose("Choose your secret key (.key)", _files(".key")),
 }
-_ANY_FILE = Purpose("Choose a file", os.path.isfile)
+_ANY_FILE = Purpose("Choose a file", isfile)
 _SHEET = Purpose("Choose the sample sheet", _files(*TABLE_KINDS))
 
 
@@ -59,11 +62,12 @@ def show_folder(visit: Visit) -> web.Response:
     purpose = _SHEET if table else _purpose(visit)
     # Windows copies a path with quotes around it.
     typed = visit.values.get("folder").strip().strip('"')
-    folder = Path(os.path.abspath(os.path.expanduser(typed or visit.desk.last_folder)))  # noqa: PTH100, PTH111
-    folder = folder.parent if os.path.isfile(folder) else folder  # noqa: PTH113
+    named = Path(abspath(expanduser(typed or visit.desk.last_folder)))
+    folder = named.parent if isfile(named) else named
     problem, paths = None, []
     try:
-        paths = _listed(folder)
+        # A file that was named comes first, however long the list is.
+        paths = sorted(_listed(folder), key=lambda path: path != named)
         visit.desk.last_folder = folder
     except OSError as error:
         problem = f"{folder} cannot be opened: {error.strerror}."
@@ -116,7 +120,7 @@ def _listed(folder: Path) -> list[Path]:
     """Folders first. A name that is no valid text could not come back in a form."""
     with os.scandir(folder) as found:
         entries = [
-            (not os.path.isdir(entry), natural_order(entry.name), Path(entry))  # noqa: PTH112
+            (not isdir(entry), natural_order(entry.name), Path(entry))
             for entry in found
             if not entry.name.startswith(".") and _is_text(entry.name)
         ]
@@ -128,7 +132,7 @@ def _is_text(name: str) -> bool:
 
 
 def _entry(path: Path, purpose: Purpose) -> Entry:
-    is_folder = os.path.isdir(path) and kind_of(path) != ".zarr"  # noqa: PTH112
+    is_folder = isdir(path) and kind_of(path) != ".zarr"
     fits = purpose.fits(path)
     is_table = purpose.for_data and not fits and _files(*TABLE_KINDS, ".h5", ".mtx")(path)
     return Entry(path, is_folder, fits, is_table)

@@ -10,11 +10,12 @@ from unpooled.data.sites import Site, open_site
 from unpooled.errors import InputError
 from unpooled.federation.roster import Member
 from unpooled.federation.transports.nats.route import Address, Route
+from unpooled.record import Record
 from unpooled.study.checking import check_site
 from unpooled.study.consent import describe
 from unpooled.study.identity import Identity, read_identity
 from unpooled.study.joining import admitted, join_study
-from unpooled.study.studies import Study
+from unpooled.study.studies import Study, StudyStep
 from unpooled.study.study_file import read_study
 from unpooled.web.consenting import consent_content
 from unpooled.web.jobs import Job
@@ -22,6 +23,8 @@ from unpooled.web.sites import examples, read_chosen
 from unpooled.web.visit import Visit
 
 _CHOICES = ("study", "key", "own", "min_samples")
+# People join on different days, and the page has a button for leaving.
+_PATIENCE = 7 * 24 * 3600.0
 
 
 @dataclass(frozen=True)
@@ -76,8 +79,13 @@ def start_joining(visit: Visit) -> web.Response:
     back = visit.link("/consent", values.only(*_CHOICES))
     job = Job(f"Study: {part.study.name}, as {part.member.name}", back, with_others=True)
 
+    def noted(step: StudyStep, record: Record | None) -> None:
+        if record is not None:
+            job.take_notes(record)
+
     def work() -> None:
-        join_study(part.study, part.identity, part.site, out, route=route, cancel=job.cancel)
+        who = part.study, part.identity, part.site
+        join_study(*who, out, route=route, timeout=_PATIENCE, cancel=job.cancel, finished=noted)
 
     visit.desk.jobs.start(name, job, work)
     return visit.redirect(f"/results/{name}")

@@ -46,5 +46,9 @@ def start_analysis(visit: Visit) -> web.Response:
     name = visit.desk.workspace.new_result(analysis.name)
     out = visit.desk.workspace.results / name
     job = Job(analysis.title, visit.link("/analysis", visit.values))
-    visit.desk.jobs.start(name, job, lambda: run_analysis(analysis.name, paths, given, out=out))
+
+    def work() -> None:
+        job.take_notes(run_analysis(analysis.name, paths, given, out=out).record)
+
+    visit.desk.jobs.start(name, job, work)
     return visit.redirect(f"/results/{name}")
