@@ -91,6 +91,17 @@ def test_a_failure_is_told_without_its_words():
     assert b"patient_17" not in b"".join(b.posted)
 
 
+def test_a_member_that_saved_just_before_it_restarted_is_not_taken_to_lack_results():
+    a, _ = met()
+    again, saved = Session("b", b"b2"), {"step": b"attempt"}
+    again.announce(Standing(saved=saved))
+    a.announce(Standing(saved=saved))
+    a.hear("b", again.posted[-1])
+    assert a.all_saved("step")
+    a.announce(Standing(saved=saved, finished=("step",)))
+    a.check()
+
+
 def test_a_step_is_done_when_all_have_saved_the_same_attempt():
     a, b = met()
     a.announce(Standing(saved={"step": b"second"}))

@@ -134,7 +134,7 @@ class Attendance:
         return {name: each for name, each in self._latest.items() if self._session in each.answers}
 
     def _disagreement(self, name: str, notice: Notice) -> str | None:
-        me, mine, theirs = self._me.name, self._standing, notice.standing
+        me = self._me.name
         if notice.protocol != PROTOCOL_VERSION:
             return (
                 f"{name} speaks protocol {notice.protocol} and {me} speaks {PROTOCOL_VERSION}. "
@@ -145,12 +145,12 @@ class Attendance:
                 f"{name} and {me} have different study files. Compare their fingerprints, and "
                 "give every member the same file."
             )
-        for step in (*mine.finished, *theirs.finished):
-            if mine.saved.get(step) != theirs.saved.get(step):
-                ahead, behind = (me, name) if step in mine.finished else (name, me)
+        # Only the member that lacks results can be sure of it: its notices may lag behind.
+        for step in notice.standing.finished:
+            if self.saved(step) != notice.standing.saved.get(step):
                 return (
-                    f"{ahead} has finished the step '{step}', and {behind} lacks those results. "
-                    f"{behind} must join with its earlier folder, or everyone with a new one."
+                    f"{name} has finished the step '{step}', and {me} lacks those results. "
+                    f"{me} must join with its earlier folder, or everyone with a new one."
                 )
         return None
 

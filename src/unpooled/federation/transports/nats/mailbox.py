@@ -139,6 +139,7 @@ class Mailbox:
 
 
 def _cause(error: Exception) -> str:
-    if isinstance(error, ConnectionRefusedError):
+    cause = getattr(error, "os_error", error)  # aiohttp wraps it
+    if isinstance(cause, ConnectionRefusedError):
         return "connection refused"
-    return str(error).removeprefix("nats: ") or "no answer"
+    return str(cause).removeprefix("nats: ") or "no answer"
