@@ -24,7 +24,7 @@ class Rules:
 
     def leverage_rungs(self) -> Vector:
         """The limit, then ever lower leverages."""
-        return np.cumprod([self.max_leverage] + [0.9] * 39)
+        return np.cumprod([self.max_leverage] + [0.9] * 39, dtype=np.float64)
 
     def rung_to_shrink(self, donors_above: Integers) -> int:
         """The rung above which donors are shrunk, given how many are above each.
