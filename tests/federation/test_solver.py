@@ -74,6 +74,17 @@ def test_a_dominant_donor_is_shrunk_as_in_the_pooled_run(vertical):
     np.testing.assert_allclose(abs(scores), abs(matrix @ right[:3].T), atol=1e-3)
 
 
+@pytest.mark.parametrize("vertical", [False, True])
+@pytest.mark.parametrize(("donors", "rank", "size"), [(10, 1, 1000), (30, 1, 100), (300, 1, 40)])
+def test_a_lone_outlier_is_never_shrunk_alone(donors, rank, size, vertical):
+    matrix = planted(donors, 60, rank)
+    matrix[2] = np.random.default_rng(1).normal(0, size, 60)
+    trial = decomposed(matrix - matrix.mean(axis=0), rank=rank, vertical=vertical)
+    weights = trial.results["site_1"].weights if vertical else gathered(trial, "weights")
+    assert weights.argmin() == 2
+    assert np.count_nonzero(weights < weights.max()) >= 3
+
+
 def spanned(profile, loadings):
     basis = np.linalg.qr(loadings)[0]
     return np.square(profile @ basis).sum() / np.square(profile).sum()

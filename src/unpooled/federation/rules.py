@@ -23,8 +23,9 @@ class Rules:
     max_leverage: float = 0.5
 
     def leverage_rungs(self) -> Vector:
-        """The limit, then ever lower leverages."""
-        return np.cumprod([self.max_leverage] + [0.9] * 39, dtype=np.float64)
+        """The limit, then ever lower leverages, and last a rung that every donor is above."""
+        steps = [self.max_leverage] + [0.9] * 30 + [0.75] * 40 + [-1]
+        return np.cumprod(steps, dtype=np.float64)
 
     def rung_to_shrink(self, donors_above: Integers) -> int:
         """The rung above which donors are shrunk, given how many are above each.
@@ -32,9 +33,11 @@ class Rules:
         If any donor is over the limit, at least `min_samples` are shrunk: sums of shrunk and of
         plain scores are both opened, and must not differ by one donor.
         """
-        if not donors_above[0]:
-            return 0
-        return int(np.argmax(donors_above >= min(self.min_samples, donors_above[-1])))
+        rung, donors = int(np.argmax(donors_above >= self.min_samples)), donors_above[-1]
+        # Beside a vast outlier all others weigh the same, and shrinking them too would change
+        # nothing. They differ again, and are shrunk, in the passes that bring it near the limit.
+        most = min(donors - 1, max(donors // 2, 2 * self.min_samples))
+        return rung if donors_above[0] and donors_above[rung] <= most else 0
 
 
 def strictest(rules: Iterable[Rules]) -> Rules:

@@ -36,7 +36,8 @@ SOLVER_OPENINGS: Openings = {
     "blurred_leverage": Opening(
         Kind.PROTOCOL,
         "A share of each donor's weight in the programs, shuffled and blurred. Its recipient "
-        "learns roughly how large the weights are, but not whose.",
+        "learns roughly how large the weights are. A site can tie the largest to the "
+        "donors that are then shrunk.",
     ),
     "shuffled_verdicts": Opening(Kind.PROTOCOL, "Which of the shuffled weights are the largest."),
     "dominant_rows": Opening(
