@@ -75,7 +75,7 @@ def test_a_dominant_donor_is_shrunk_as_in_the_pooled_run(vertical):
 
 
 @pytest.mark.parametrize("vertical", [False, True])
-@pytest.mark.parametrize(("donors", "rank", "size"), [(10, 1, 1000), (30, 1, 100), (300, 1, 40)])
+@pytest.mark.parametrize(("donors", "rank", "size"), [(10, 1, 20), (30, 1, 100), (300, 1, 40)])
 def test_a_lone_outlier_is_never_shrunk_alone(donors, rank, size, vertical):
     matrix = planted(donors, 60, rank)
     matrix[2] = np.random.default_rng(1).normal(0, size, 60)

@@ -33,10 +33,11 @@ def test_host_and_origin_are_checked(headers, status, pages):
     assert (pages.workspace.identities / "a.key").exists() == (status == 303)
 
 
-def test_the_browsers_invitation_works_once(pages):
-    invitation = pages.guard.invitation
-    assert pages.request(invitation).headers["Location"] == f"{pages.guard.root}/"
-    assert pages.request(invitation).status == 403
+def test_the_file_that_starts_the_browser_is_private_and_goes_away(pages):
+    with pages.workspace.doorway("http://127.0.0.1:1/token/") as page:
+        assert "url=http://127.0.0.1:1/token/" in page.read_text()
+        assert page.parent.stat().st_mode & 0o077 == 0
+    assert not page.exists()
 
 
 def test_every_answer_restricts_the_browser(pages):

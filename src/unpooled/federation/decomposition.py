@@ -184,7 +184,7 @@ def _solve_within_leverage(
         factors = np.where(dominant, np.maximum(factors**2, _LEAST_FACTOR), _FIRST_FACTOR)
     raise DisclosureError(
         f"Some donors still dominate the programs after {_MAX_PASSES} rounds of shrinking. "
-        "Ask for a lower rank."
+        "Ask for a lower rank, or look for a donor with extreme values."
     )
 
 

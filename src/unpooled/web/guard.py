@@ -34,8 +34,6 @@ class Guard:
 
     def __init__(self) -> None:
         self.root = f"/{secrets.token_urlsafe(24)}"
-        # Other users can read a browser's command line, so it gets a path that works only once.
-        self.invitation: str | None = f"/{secrets.token_urlsafe(24)}"
 
     def protect(self, application: web.Application) -> None:
         """Check every request, and restrict what a browser does with every response."""
@@ -50,9 +48,6 @@ class Guard:
         if request.headers.get("Origin", f"http://{host}") != f"http://{host}":
             raise web.HTTPForbidden(text="Another site's page cannot use these pages.")
         first = "/".join(request.path.split("/")[:2])
-        if self.invitation and _same(first, self.invitation):
-            self.invitation = None
-            raise web.HTTPSeeOther(f"{self.root}/")
         if not _same(first, self.root):
             raise web.HTTPForbidden(text=_NO_TOKEN)
         if request.path == self.root:

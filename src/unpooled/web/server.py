@@ -106,7 +106,7 @@ def _answer(visit: Visit, show: Page, act: Page | None) -> web.StreamResponse:
 
 
 async def serve(workspace: Workspace, port: int, ready: Callable[[str, str], None]) -> None:
-    """Serve until interrupted. `ready` gets the pages' address, and one that works just once."""
+    """Serve until interrupted. `ready` gets the pages' address, and one to start a browser with."""
     guard = Guard()
     runner = web.AppRunner(make_application(workspace, guard), access_log=None, shutdown_timeout=1)
     await runner.setup()
@@ -121,7 +121,9 @@ async def serve(workspace: Workspace, port: int, ready: Callable[[str, str], Non
         ended = asyncio.Event()
         with suppress(NotImplementedError):
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, ended.set)
-        ready(f"{origin}{guard.root}/", f"{origin}{guard.invitation}")
-        await ended.wait()
+        address = f"{origin}{guard.root}/"
+        with workspace.doorway(address) as doorway:
+            ready(address, doorway.as_uri())
+            await ended.wait()
     finally:
         await runner.cleanup()

@@ -6,9 +6,12 @@ identities/         NAME.key and NAME.pub
 studies/NAME/       study.toml, and the hub's key and store
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Lock
 
 from unpooled.errors import InputError
@@ -30,6 +33,15 @@ class Workspace:
             raise InputError(
                 f"{self.folder} cannot hold results: {error.strerror}. Name another with --folder."
             ) from error
+
+    @contextmanager
+    def doorway(self, address: str) -> Iterator[Path]:
+        """A private file that leads to an address. Other users can read a browser's arguments."""
+        # Not in the system's folder for such files, which confined browsers cannot read.
+        with TemporaryDirectory(prefix="start-", dir=self.folder) as private:
+            page = Path(private, "unpooled.html")
+            page.write_text(f'<meta http-equiv="refresh" content="0;url={address}">', "ascii")
+            yield page
 
     def new_result(self, analysis: str) -> str:
         """A name that no results have, or are about to have."""

@@ -40,12 +40,12 @@ def command(folder: Path, port: int, browser: bool) -> None:
 
     workspace = Workspace(folder)
 
-    def ready(address: str, invitation: str) -> None:
+    def ready(address: str, doorway: str) -> None:
         click.echo(f"unpooled is at {address}")
         click.echo(f"Keep that address to yourself. Results go to {workspace.results}.")
         click.echo("Leave this window open while you work. Ctrl-C ends it.")
         if browser:
-            Thread(target=webbrowser.open, args=[invitation], daemon=True).start()
+            Thread(target=webbrowser.open, args=[doorway], daemon=True).start()
 
     with suppress(KeyboardInterrupt):
         asyncio.run(serve(workspace, port, ready))
