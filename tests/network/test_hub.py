@@ -17,6 +17,7 @@ from unpooled.federation.ledger import read_ledger
 from unpooled.federation.transports.nats import connection as connecting
 from unpooled.federation.transports.nats.chunks import LETTER_LIMIT
 from unpooled.federation.transports.nats.connection import RefusedError, Way, connection
+from unpooled.federation.transports.nats.mailbox import _cause
 from unpooled.federation.transports.nats.room import Room, tag
 from unpooled.federation.transports.nats.route import Address, Route
 from unpooled.study import hub as hubs
@@ -69,6 +70,10 @@ def test_the_hub_keeps_each_member_to_its_own_place_and_size(convened):
 def test_a_hub_gets_no_signature_on_a_text_of_its_choice():
     with pytest.raises(RefusedError):
         connecting._sign(Ed25519PrivateKey.generate(), "unpooled notice\0anything")
+
+
+def test_the_hubs_words_bring_no_control_characters_to_a_terminal():
+    assert _cause(ConnectionError("it reports: \x1b[2Jfull\r\n")) == "it reports: [2Jfull"
 
 
 def test_the_store_holds_no_feature_name_or_value(convened):

@@ -143,6 +143,24 @@ def test_changed_data_is_refused_at_home_and_noticed_by_the_others(convened):
     assert sent <= {"pulse", "notice", "greeting"}
 
 
+def test_data_that_change_under_a_waiting_member_are_not_used_in_the_next_attempt(convened):
+    consortium = convened()
+    _, waiting = (consortium.join(name) for name in ("lab_1", "lab_2"))
+    consortium.join("lab_3", kill_at="correct/finished").wait()
+    change_a_value(consortium.data["lab_2"])
+    consortium.join("lab_3")
+    assert waiting.wait() == 2
+    assert "have changed since this member joined" in waiting.output
+    assert attempts(consortium, "lab_2", "correct") == 1
+
+
+def test_what_a_site_did_alone_before_a_restart_feeds_all_later_steps(convened):
+    steps = [("pseudobulk", {}), ("cluster", {"k": 2, "starts": 1}), ("correct", {"log2": True})]
+    consortium = convened(simulate_cohort(30, 2, 40).sites, steps)
+    consortium.run_with_crash("hospital_2", "cluster/exchange 2")
+    assert consortium.largest_difference() < 1e-9
+
+
 def test_data_may_change_before_any_measurement_has_left(convened):
     consortium = convened()
     others = [consortium.join(name) for name in ("lab_1", "lab_2")]

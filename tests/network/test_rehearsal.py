@@ -1,4 +1,6 @@
 import io
+import os
+import signal
 import subprocess
 import sys
 
@@ -65,6 +67,36 @@ def test_an_unguarded_script_gets_the_error_of_the_site_that_caused_it(tmp_path)
     assert run.stdout.startswith("Site lab_2:")
     assert "has no column 'condition'" in run.stdout
     assert run.stderr == ""
+
+
+def test_a_terminated_rehearsal_leaves_no_process_and_no_copy_of_the_data(tmp_path):
+    script = """
+import os, signal, unpooled
+from unpooled.data.simulate import simulate_bulk
+from unpooled.study import rehearsal
+
+def terminate(*_):
+    print(len(os.listdir(os.environ["TMPDIR"])), flush=True)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+rehearsal._outcomes = terminate
+unpooled.correct(simulate_bulk(36, 40).sites, engine="nats")
+"""
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    run = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
+    assert run.returncode == -signal.SIGTERM
+    assert int(run.stdout) > 0
+    assert not list(tmp_path.glob("unpooled-*"))
+
+
+def test_a_file_that_a_setting_names_reaches_the_processes(tmp_path):
+    cohort = simulate_cohort(30, 2, 40)
+    (sets := tmp_path / "sets.gmt").write_text("\t".join(["one", "", *cohort.pooled.features[:20]]))
+    local, rehearsed = (
+        unpooled.programs(cohort.sites, rank=2, gene_sets=sets, engine=engine)
+        for engine in ("local", "nats")
+    )
+    assert rehearsed.record.common.shared.keys() == local.record.common.shared.keys()
 
 
 def test_a_parcel_keeps_records_and_containers():

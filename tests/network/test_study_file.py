@@ -101,13 +101,22 @@ def test_the_fingerprint_follows_the_meaning_of_the_file(old, new, same):
 
 
 def test_a_file_that_a_step_names_counts_by_its_content(cli):
-    Path("model.json").write_text("one")
-    steps = "--step", "correct", "--step", "predict --model model.json"
+    Path("deep").mkdir()
+    Path("deep/model.json").write_text("one")
+    steps = "--step", "correct", "--step", "predict --model deep/model.json"
+    assert "Put a copy there" in refusal(cli(*STUDY, *steps, "--out", "beside/study.toml"))
+    assert not Path("beside").exists()
     cli(*STUDY, *steps, "--out", "deep/study.toml")
-    assert 'model = "../model.json"' in Path("deep/study.toml").read_text()
+    assert 'model = "model.json"' in Path("deep/study.toml").read_text()
     before = read_study(Path("deep/study.toml")).fingerprint
-    Path("model.json").write_text("two")
+    Path("deep/model.json").write_text("two")
     assert read_study(Path("deep/study.toml")).fingerprint != before
+
+
+@pytest.mark.parametrize("path", ["{folder}/lab_1.pub", "../x", "a/../../x", r"C:\x", "lab_1"])
+def test_a_step_may_name_only_an_ordinary_file_that_came_with_the_study(cli, tmp_path, path):
+    step = f"[[steps]]\nanalysis = 'predict'\nmodel = '{path.format(folder=tmp_path)}'\n[hub]"
+    assert "must be an ordinary file" in refusal(cli("check", edited("[hub]", step)))
 
 
 @pytest.mark.parametrize(
@@ -118,6 +127,7 @@ def test_a_file_that_a_step_names_counts_by_its_content(cli):
         ("k = 2", "kk = 2", "Step 2: cluster has no setting 'kk'"),
         ('analysis = "cluster"', 'analysis = "clusters"', "Did you mean 'cluster'"),
         ('name = "cluster"', 'name = "../up"', "cannot be the name of a step"),
+        ('name = "sepsis"', 'name = "../../x"', "cannot be the name of a study"),
         ('name = "cluster"', 'name = "Correct"', "Two steps are called"),
         ('"lab_2"', '"LAB_1"', "Two members are called"),
         ('key = "U', 'key = "UU', "The key of lab_1 is damaged"),
@@ -169,6 +179,14 @@ def test_consent_points_out_a_lifted_rule_the_solvers_members_and_a_repeat(cli):
     assert shown.count("lets one donor weigh up to 1 ") == 1
     assert "lab_1, lab_2 and lab_3 run the sealed solver" in shown
     assert "runs programs more than once" in shown
+
+
+def test_consent_points_out_sums_of_the_same_data_before_and_after_correction(cli):
+    cli(*STUDY, "--step", "cluster -k 2", "--step", "correct", "--out", "both.toml")
+    for file, risky in [("both.toml", True), ("study.toml", False)]:
+        assert (
+            "same data before correction" in " ".join(cli("check", file).output.split())
+        ) == risky
 
 
 def test_check_names_a_missing_column_and_a_setting_that_is_overruled(cli):

@@ -106,6 +106,12 @@ def _describe_step(study: Study, step: StudyStep, site: Site | None) -> StepCons
             f"The study runs {step.settings.analysis} more than once. The rules hold within each "
             "step, but the difference between two steps' results could show single samples."
         )
+    earlier = [each.name for each in study.steps[: study.steps.index(step)] if each.federated]
+    if step.settings.analysis == "correct" and earlier:
+        remarks.append(
+            f"The step '{earlier[0]}' opens sums of the same data before correction. Set beside "
+            "this step's, they can show a site the other sites' own means."
+        )
     if "solver_size" in terms.openings and len(study.roster.sites) > 1:
         # The solver brings in numba, which is slow to import.
         from unpooled.federation.crypto.solver import roles

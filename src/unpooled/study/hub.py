@@ -80,10 +80,13 @@ def prepare_hub(study: Study, setup: HubSetup) -> list[str]:
 
 
 @contextmanager
-def running_hub(study: Study, key: Path, store: Path, listen: str = LOOPBACK) -> Iterator[None]:
-    """A hub that runs while the block does, and never outlives this process."""
+def running_hub(
+    study: Study, key: Path, store: Path, listen: str = LOOPBACK, *, temporary: Path | None = None
+) -> Iterator[None]:
+    """A hub for the block. Neither it nor the folder `temporary` outlives this process."""
     command, log = prepare_hub(study, HubSetup(key, store, listen)), store / "nats.log"
-    keeper = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")), *command]
+    keeper = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py"))]
+    keeper += [str(temporary or ""), *command]
     with (
         log.open("wb") as output,
         subprocess.Popen(keeper, stdin=subprocess.PIPE, stderr=output) as process,

@@ -56,8 +56,10 @@ def join_study(
             stack.enter_context(attending.meeting)
             return attending
 
-        journal.pin({member.name: _checksum(study, identity, site)})
-        _Participant(study, site, journal, attend, finished).go_through()
+        advance("Reading the data")
+        digest = site.digest() if site else b""
+        journal.pin({member.name: _checksum(study, identity, site, digest)})
+        _Participant(study, site, digest, journal, attend, finished).go_through()
 
 
 def admitted(study: Study, identity: Identity, site: Site | None) -> Member:
@@ -72,27 +74,29 @@ def admitted(study: Study, identity: Identity, site: Site | None) -> Member:
     return member
 
 
-def _checksum(study: Study, identity: Identity, site: Site | None) -> bytes:
+def _checksum(study: Study, identity: Identity, site: Site | None, digest: bytes) -> bytes:
     """Keyed with the member's secret, so that nobody can test a guess at the data against it."""
-    advance("Reading the data")
-    own = site and [site.digest(), site.min_samples, site.max_leverage]
+    own = site and [digest, site.min_samples, site.max_leverage]
     message = msgspec.msgpack.encode(["unpooled inputs", study.digest, own])
     return hmac.digest(identity.secret.private_bytes_raw(), message, "sha256")[:16]
 
 
 class _Participant:
-    """A member on its way. `_site` is what the next step reads."""
+    """A member on its way. `_site` is what the next step reads, and `_digest` that of its files."""
 
     def __init__(
         self,
         study: Study,
         site: Site | None,
+        digest: bytes,
         journal: Journal,
         attend: Callable[[], Attending],
         finished: Finished | None,
     ) -> None:
         self._study, self._site, self._journal = study, site, journal
         self._attend, self._finished = attend, finished
+        self._digest = digest
+        self._stored: StudyStep | None = None  # the step whose results on disk are `_site`
         self._attending: Attending | None = None
         self._unreported: list[tuple[StudyStep, Record | None]] = []
 
@@ -110,7 +114,7 @@ class _Participant:
             if step.federated or step is steps[-1]:
                 self._finish()
             if self._site is not None and step is not steps[-1]:
-                self._site = next_site(record, self._site) if record else self._stored(step)
+                self._site = self._following(step, record, self._site)
         if self._attending is None:
             # All was done before. A member that still waits to hear so gets a new notice.
             self._attend().announce(steps[-1], self._journal.standing())
@@ -120,6 +124,7 @@ class _Participant:
         if self._site is not None:
             with blaming(self._site, step):
                 record = code.run([self._site], step.settings)
+                self._check_unchanged(self._site)
         self._save(step, secrets.token_bytes(16), record)
         return record
 
@@ -130,8 +135,7 @@ class _Participant:
         if self._attending is None:
             # Nobody is kept waiting for, or stopped by, data that could have been refused here.
             if self._site is not None and step.name not in self._journal.state.saved:
-                with blaming(self._site, step):
-                    loaded = code.load(self._site, step.settings)
+                loaded = self._load(step, code)
                 try_loading(later, self._site)
             self._attending = self._attend()
         attending, meeting = self._attending, self._attending.meeting
@@ -141,11 +145,25 @@ class _Participant:
             advance(f"Running {step.name}")
             with suppress(SupersededError):
                 # An analysis may change what it was given, so a later attempt loads it again.
-                given, loaded = loaded, None
+                given, loaded = self._load(step, code) if loaded is None else loaded, None
                 record = attending.run(step, attempt, self._site, given)
                 self._save(step, attempt.id, record)
                 attending.announce(step, self._journal.standing())
         return record
+
+    def _load(self, step: StudyStep, code: FederatedStep[Any, Any]) -> object:
+        if self._site is None:
+            return None
+        with blaming(self._site, step):
+            loaded = code.load(self._site, step.settings)
+            self._check_unchanged(self._site)
+        return loaded
+
+    def _check_unchanged(self, site: Site) -> None:
+        """What was just read must be what the checksum stands for."""
+        if site.path is not None and site.digest() != self._digest:
+            since = "this member joined" if self._stored is None else "they were written"
+            raise InputError(f"The data in {site.path} have changed since {since}. Restore them.")
 
     def _save(self, step: StudyStep, attempt: bytes, record: Record | None) -> None:
         onward = None
@@ -164,15 +182,14 @@ class _Participant:
                 self._finished(step, record)
         self._unreported.clear()
 
-    def _stored(self, step: StudyStep) -> Site | None:
-        """What follows a step that an earlier session saved."""
-        if self._site is None or step.name not in self._journal.state.onward:
-            return self._site
-        folder = self._journal.location(step) / "sites" / self._site.name
-        site = open_site(folder, self._site.name)
-        if site.digest() != self._journal.state.onward[step.name]:
-            raise InputError(
-                f"The results in {folder} have changed since they were written, and the study's "
-                "next step reads them. Restore them."
-            )
-        return site
+    def _following(self, step: StudyStep, record: Record | None, site: Site) -> Site:
+        """What the next step reads: from memory, or from disk if an earlier session made it."""
+        onward = self._journal.state.onward
+        if step.name in onward:
+            self._stored = step if record is None else None
+            site = site if record is None else next_site(record, site)
+        if self._stored is None:
+            return site
+        # Results move when their step is finished, so they are opened anew each time.
+        self._digest = onward[self._stored.name]
+        return open_site(self._journal.location(self._stored) / "sites" / site.name, site.name)

@@ -1,10 +1,12 @@
 """The `nats` engine: a real study on one machine, with a hub on loopback and a process a member."""
 
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
 from tempfile import TemporaryDirectory
@@ -25,8 +27,9 @@ from unpooled.settings.options import Settings
 from unpooled.study.certificates import HUB_KEY_FILE, certify_hub
 from unpooled.study.hub import LOOPBACK, find_server, free_ports, running_hub
 from unpooled.study.parcels import read_parcel, write_parcel
+from unpooled.study.step import settings_digest
 from unpooled.study.studies import Study, named_steps
-from unpooled.study.study_file import study_text
+from unpooled.study.study_file import step_files, study_text
 
 _Report = tuple[str, Any]  # a member's name, and what its process said
 
@@ -44,14 +47,15 @@ def rehearse(sites: Sequence[Site], settings: Settings, assistants: Sequence[str
         folder = Path(temporary).resolve()
         address = Address("tls", LOOPBACK, free_ports(1)[0])
         hub = Hub((address,), certify_hub(folder / HUB_KEY_FILE, []))
-        study = Study("rehearsal", members, named_steps([settings]), hub)
+        study = Study("rehearsal", members, named_steps([_brought_along(settings, folder)]), hub)
         study.check_steps()
-        study.fingerprint  # noqa: B018 - a file that cannot be read is refused here, and only once
         (folder / "study.toml").write_text(study_text(study, folder), encoding="utf-8")
         advance("Starting a process for each site")
         reports: SimpleQueue[_Report] = SimpleQueue()
         processes = {name: _start(name, len(members), reports, stack) for name in secrets}
-        stack.enter_context(running_hub(study, folder / HUB_KEY_FILE, folder / "hub"))
+        stack.enter_context(
+            running_hub(study, folder / HUB_KEY_FILE, folder / "hub", temporary=folder)
+        )
         for name, process in processes.items():
             site = _portable(data[name], folder) if name in data else None
             job = str(folder / "study.toml"), name, secrets[name].private_bytes_raw(), site
@@ -59,6 +63,16 @@ def rehearse(sites: Sequence[Site], settings: Settings, assistants: Sequence[str
                 write_parcel(process, job)
         outcomes = _outcomes(reports, study.roster.names)
     return _record(settings, study.roster, outcomes)
+
+
+def _brought_along(settings: Settings, folder: Path) -> Settings:
+    """The same settings, with copies of their files beside the study file."""
+    settings_digest(settings)  # refuses a file that cannot be read
+    copies: dict[str, Any] = {}
+    for name, file in step_files(settings).items():
+        (folder / name).mkdir()
+        copies[name] = shutil.copy(file, folder / name)
+    return replace(settings, **copies)
 
 
 def _start(name: str, members: int, reports: SimpleQueue[_Report], stack: ExitStack) -> IO[bytes]:

@@ -56,8 +56,7 @@ class Study:
     trial: Mapping[str, Path] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if not (self.name.strip() and self.name.isprintable()):
-            raise InputError(f"A study needs a name in plain text, which {self.name!r} is not.")
+        check_name(self.name, "a study")
         _check_distinct((checked_name(member.name) for member in self.members), "members")
         _check_distinct((check_name(step.name, "a step") for step in self.steps), "steps")
         keys = Counter(member.public_key for member in self.members if member.public_key)

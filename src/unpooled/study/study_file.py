@@ -1,9 +1,10 @@
 """study.toml, which every member gets and which holds no secret."""
 
 import os
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import msgspec
@@ -68,6 +69,9 @@ def create_study(
     study.check_steps()
     if strangers := set(study.trial) - set(study.roster.sites):
         raise InputError(f"There is trial data for '{min(strangers)}', which is no site here.")
+    for step in study.steps:
+        for file in step_files(step.settings).values():
+            _beside(path.parent, _relative(file, path.parent))
     study.fingerprint  # noqa: B018 - it reads the files that steps name, before anything is written
     if certificate is not None:
         try:
@@ -92,8 +96,8 @@ def study_text(study: Study, folder: Path) -> str:
     ]
     for step in study.steps:
         values = step.settings.as_dict()
-        for name in _file_settings(step.settings.analysis, values):
-            values[name] = _relative(Path(values[name]), folder)
+        for name, file in step_files(step.settings).items():
+            values[name] = _relative(file, folder)
         head = {"name": step.name, "analysis": step.settings.analysis}
         parts.append("[[steps]]\n" + tomli_w.dumps(head | values))
     for member in study.members:
@@ -121,7 +125,7 @@ def read_study(path: Path) -> Study:
             for m in file.members
         )
         return Study(
-            file.name,
+            unicodedata.normalize("NFC", file.name),
             members,
             _steps(file.steps, folder),
             _hub(file.hub.addresses, file.hub.certificate) if file.hub else None,
@@ -130,6 +134,24 @@ def read_study(path: Path) -> Study:
         )
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def step_files(settings: Settings) -> dict[str, Path]:
+    """The files that a step's settings name."""
+    values = settings.as_dict()
+    return {name: Path(values[name]) for name in _file_settings(settings.analysis, values)}
+
+
+def _beside(folder: Path, text: str) -> Path:
+    """A step's file. It is read before anyone consents, so it must be one that came along."""
+    parts, path = PureWindowsPath(text), folder / text  # Windows knows both kinds of separator
+    outside = parts.anchor or ".." in parts.parts or not text.isprintable()
+    if outside or (os.path.exists(path) and not path.is_file()):  # noqa: PTH110 (it never raises)
+        raise InputError(
+            f"A step's file must be an ordinary file in the study file's folder or below it, "
+            f"which {text!r} is not. Put a copy there, and send it with the study."
+        )
+    return path
 
 
 def _hub(addresses: Sequence[str], certificate: str | None) -> Hub:
@@ -147,7 +169,7 @@ def _steps(tables: list[dict[str, Any]], folder: Path) -> tuple[StudyStep, ...]:
         if not isinstance(analysis := values.pop("analysis", None), str):
             raise InputError(f'Step {number} needs a line such as analysis = "correct".')
         for name in _file_settings(analysis, values):
-            values[name] = folder / values[name]
+            values[name] = _beside(folder, values[name])
         try:
             settings.append(make_settings(analysis, values))
         except InputError as error:

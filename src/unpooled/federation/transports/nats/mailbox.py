@@ -142,4 +142,5 @@ def _cause(error: Exception) -> str:
     cause = getattr(error, "os_error", error)  # aiohttp wraps it
     if isinstance(cause, ConnectionRefusedError):
         return "connection refused"
-    return str(cause).removeprefix("nats: ") or "no answer"
+    # These may be the hub's own words, and they end up in a terminal.
+    return "".join(filter(str.isprintable, str(cause)[:200])).removeprefix("nats: ") or "no answer"
