@@ -1,18 +1,25 @@
-"""Run every benchmark: python -m benchmarks.run --data DIR"""
+"""Every timing of docs/performance.md: python -m benchmarks.run --data DIR"""
 
-import pkgutil
-from importlib import import_module
-
-import benchmarks
+from benchmarks import (
+    audit,
+    correct,
+    federation,
+    learning,
+    network,
+    programs,
+    pseudobulk,
+    reading,
+    starting,
+    web,
+)
 from benchmarks.timing import Bench, main
 
 
 def run(bench: Bench) -> None:
-    for found in pkgutil.iter_modules(benchmarks.__path__):
-        if found.name != "run" and hasattr(
-            module := import_module(f"benchmarks.{found.name}"), "run"
-        ):
-            module.run(bench)
+    for module in (starting, federation, correct, programs, pseudobulk, reading, network, web):
+        module.run(bench)
+    learning.speed(bench)
+    audit.timings(bench)
 
 
 if __name__ == "__main__":

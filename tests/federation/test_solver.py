@@ -7,7 +7,7 @@ from scipy.linalg import subspace_angles
 from tests.federation.harness import decomposed, planted
 from unpooled.errors import DisclosureError, ProtocolError, SharedInputError
 from unpooled.federation.crypto import solver
-from unpooled.federation.crypto.ring import product
+from unpooled.federation.crypto.ring_kernel import tiled_product
 
 
 def sine(first, second):
@@ -22,9 +22,9 @@ def gathered(trial, part):
 def test_ring_product_is_exact(rows, other_rows, inner, seed):
     rng = np.random.default_rng(seed)
     left, right = (rng.integers(0, 2**64, (n, inner), np.uint64) for n in (rows, other_rows))
-    np.testing.assert_array_equal(product(left, right), left @ right.T)
+    np.testing.assert_array_equal(tiled_product(left, right, lower=False), left @ right.T)
     np.testing.assert_array_equal(
-        np.tril(product(right, right, lower=True)), np.tril(right @ right.T)
+        np.tril(tiled_product(right, right, lower=True)), np.tril(right @ right.T)
     )
 
 
@@ -112,6 +112,12 @@ def test_a_large_site_cannot_single_out_the_donors_of_small_ones():
     result = decomposed(planted(50), sites=[44, 47], rank=None).results["site_2"]
     assert result.loadings.shape[1] == 2
     assert "The rank is 2 rather than 10" in result.cautions[0]
+
+
+def test_a_matrix_large_enough_for_the_compiled_kernel():
+    matrix = planted(200, 3000)
+    right = np.linalg.svd(matrix, full_matrices=False)[2]
+    assert sine(decomposed(matrix).results["site_3"].loadings, right[:3].T) < 1e-6
 
 
 def test_rank_is_at_most_a_fifth_of_the_donors():

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from unpooled.arrays import Array, Mask, Matrix
 from unpooled.errors import DisclosureError, ProtocolError
 from unpooled.federation.crypto.secure_sum import check_range, secure_sum, secure_tally
+from unpooled.federation.crypto.solver import solve
 from unpooled.federation.intersection import intersect
 from unpooled.federation.link import Link
 from unpooled.federation.openings import Kind
@@ -132,9 +133,6 @@ class Federation:
         self._link.exchange += 1
         if self.pooled:
             return leading_left_vectors(block - block.mean(axis=0) if recentre else block, rank)
-        # The solver brings in numba, which is slow to import.
-        from unpooled.federation.crypto.solver import solve
-
         return solve(self._link, block, rank, recentre)
 
     def _expect(self, name: str, *kinds: Kind) -> Kind:

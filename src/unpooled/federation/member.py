@@ -11,6 +11,7 @@ from unpooled.errors import (
     SharedInputError,
     UnpooledError,
 )
+from unpooled.federation.crypto.solver import deal
 from unpooled.federation.federation import Federation
 from unpooled.federation.link import Link
 from unpooled.federation.transports import TransportError
@@ -47,8 +48,6 @@ def take_part(link: Link, work: Callable[[Federation], T] | None) -> T | None:
 def _assist(link: Link) -> None:
     """Deal for the sealed solver whenever asked. Such a member sees no sums and no names."""
     while size := link.receive_any(link.roster.sites[0]).get("solver_size"):
-        from unpooled.federation.crypto.solver import deal
-
         link.exchange += 1
         deal(link, size)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from unpooled.data.sites import Site
+from unpooled.federation.crypto.solver import roles
 from unpooled.federation.openings import RUN_OPENINGS, Kind, Opening, Openings
 from unpooled.federation.rules import Rules
 from unpooled.study.step import FederatedStep
@@ -113,9 +114,6 @@ def _describe_step(study: Study, step: StudyStep, site: Site | None) -> StepCons
             "this step's, they can show a site the other sites' own means."
         )
     if "solver_size" in terms.openings and len(study.roster.sites) > 1:
-        # The solver brings in numba, which is slow to import.
-        from unpooled.federation.crypto.solver import roles
-
         first, second, dealer = roles(study.roster)
         remarks.append(
             f"{first}, {second} and {dealer} run the sealed solver. None can read the data alone, "
