@@ -1,3 +1,4 @@
+import json
 import re
 import threading
 
@@ -19,6 +20,11 @@ def test_the_demo_meets_the_pooled_result_and_the_planted_truth(cli, tmp_path, m
     for report in re.findall(r"Report: (unpooled-demo-2\S+)", shown):
         assert (tmp_path / report).is_file()
     assert cli("demo", "--out", "unpooled-demo-2").exit_code == 2
+
+    # The README goes on from here.
+    corrected = sorted(tmp_path.glob("unpooled-demo-2/correct/sites/*"))
+    assert cli("cluster", *corrected, "-k", 2, "--label", "condition", "--out", "k").exit_code == 0
+    assert json.loads((tmp_path / "k/shared/summary.json").read_text())["ari_label"] > 0.9
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,9 @@ def _programs(folder: Path) -> tuple[Result, list[str]]:
 
 
 def _correct(folder: Path) -> tuple[Result, list[str]]:
-    study = simulate_bulk([50, 40, 30, 30], 2000, case_fractions=[0.3, 0.5, 0.5, 0.7], missing=0.1)
+    study = simulate_bulk(
+        [50, 40, 30, 30], 2000, case_fractions=[0.3, 0.5, 0.5, 0.7], missing=0.2, complete=0.5
+    )
     sites = write_sites(study.sites, folder / "data")
     result = run_analysis("correct", sites, {"keep": "condition"}, out=folder / "correct")
     values = _gathered(result)

@@ -36,12 +36,14 @@ def simulate_bulk(
     noise: float = 0.5,
     missing: float = 0.0,
     absent: float = 0.0,
+    complete: float = 0.0,
     seed: int = 0,
 ) -> BulkStudy:
     """Samples at labs. `samples` is a total, or the size of each site.
 
     The condition shifts a share `affected` of the features by about `effect`. A share `missing`
-    of the values is lost at random, and each batch lacks a share `absent` of the features.
+    of the values is lost at random, and each batch lacks a share `absent` of the features. A share
+    `complete` of the features is spared both.
     """
     rng = np.random.default_rng(seed)
     sizes = site_sizes(samples, sites)
@@ -53,7 +55,9 @@ def simulate_bulk(
     clean = rng.normal(20, 2, features) + rng.normal(0, noise, (len(site), features))
     clean += np.outer(case, effects)
     values = clean + rng.normal(0, batch_effect, shape)[batch]
-    values[(rng.random(shape) < absent)[batch] | (rng.random(values.shape) < missing)] = np.nan
+    gaps = (rng.random(shape) < absent)[batch] | (rng.random(values.shape) < missing)
+    gaps[:, : round(complete * features)] = False
+    values[gaps] = np.nan
 
     sheet = sheet_of(
         numbered("sample", len(site)),
