@@ -7,8 +7,8 @@ from statsmodels.multivariate.factor_rotation import rotate_factors
 from statsmodels.stats.multitest import multipletests
 
 import unpooled
-from unpooled.analyses.programs.ranking import placements
 from unpooled.analyses.programs.scaling import dispersions
+from unpooled.analyses.ranking import placements
 from unpooled.data.simulate import deal
 from unpooled.data.simulate.sites import numbered, sheet_of
 from unpooled.data.table import Table

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from unpooled.analyses.programs.ranking import auc, midranks
+from unpooled.analyses.ranking import auc, midranks
 from unpooled.arrays import Integers, Mask, Matrix, Vector
 from unpooled.data.artifacts import Frame
 from unpooled.errors import SharedInputError

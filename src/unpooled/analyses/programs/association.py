@@ -8,8 +8,8 @@ import numpy as np
 
 from unpooled.analyses.programs.guard import Design, Guard
 from unpooled.analyses.programs.model import program_names
-from unpooled.analyses.programs.ranking import auc, midranks
 from unpooled.analyses.programs.variables import UnusableError, Variable, encode
+from unpooled.analyses.ranking import auc, midranks
 from unpooled.arrays import Array, Matrix, Vector
 from unpooled.data.table import Sheet
 from unpooled.federation import Federation, Support

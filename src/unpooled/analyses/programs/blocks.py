@@ -80,7 +80,7 @@ def prepare(table: Table, *, counts: bool = True, min_cells: int = MIN_CELLS) ->
             "that --donor and --cell-type name the right columns, or lower --min-cells."
         )
     donor_of[thin] = -1
-    note = f"{thin.sum():,} blocks have no counts or under {min_cells} cells, and are left out."
+    note = f"Blocks with no counts or under {min_cells} cells are left out: {thin.sum():,}."
     return Blocks(
         table,
         replace(donors, columns=about_donors),

@@ -8,8 +8,8 @@ import numpy as np
 
 from unpooled.analyses.programs.association import Tester
 from unpooled.analyses.programs.fit import Fit
-from unpooled.analyses.programs.ranking import auc, midranks, placements
 from unpooled.analyses.programs.variables import UnusableError, Variable
+from unpooled.analyses.ranking import auc, midranks, placements
 from unpooled.arrays import Mask, Matrix, Vector
 from unpooled.federation import Federation, Support
 from unpooled.federation.decomposition import donor_vectors
