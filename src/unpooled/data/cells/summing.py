@@ -45,7 +45,7 @@ def _sum(
 
     add_at, genes, done = _adder(matrix.size), matrix.shape[1], 0
     sums: Array = np.zeros((groups + 1) * genes, dtype)
-    starts = (group_of_row * genes).astype(np.int32 if sums.size < 2**31 else np.int64)
+    starts: Array = (group_of_row * genes).astype(np.int32 if sums.size < 2**31 else np.int64)
     for positions, values in in_order(read, matrix.parts(starts)):
         add_at(sums, positions, values)
         done += len(values)
