@@ -13,7 +13,6 @@ from unpooled.errors import DisclosureError, InputError, UnpooledError
 
 if TYPE_CHECKING:
     from unpooled.api import (
-        Result,
         audit,
         classify,
         cluster,
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
         pseudobulk,
         run,
     )
+    from unpooled.study.result import Result
 
 __version__ = "0.1.0"
 __all__ = [

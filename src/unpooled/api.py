@@ -15,19 +15,6 @@ from unpooled.study.result import Result
 from unpooled.study.runner import run_analysis
 from unpooled.terminal import progress_bars
 
-__all__ = [
-    "Result",
-    "audit",
-    "classify",
-    "cluster",
-    "correct",
-    "predict",
-    "programs",
-    "project",
-    "pseudobulk",
-    "run",
-]
-
 _COMMON = """\
 sites: One site, a list of them, or a dict from names to them. A site is a path, an AnnData, a
     (data, samples) pair of data frames, or part of an earlier result. One site runs pooled.

@@ -56,7 +56,7 @@ class Decomposition:
     cautions: tuple[str, ...]
 
 
-def allowed_rank(donors: int, asked: int | None) -> int:
+def _allowed_rank(donors: int, asked: int | None) -> int:
     """The rank to use: the one asked for if the rules allow it, or else the default."""
     most = donors // DONORS_PER_PROGRAM
     if most < (asked or 1):
@@ -127,7 +127,7 @@ def choose_rank(
     own: int, donors: int, asked: int | None, federation: Federation
 ) -> tuple[int, tuple[str, ...]]:
     """The rank, and a caution if the sites' sizes lowered the default."""
-    rank = allowed_rank(donors, asked)
+    rank = _allowed_rank(donors, asked)
     if asked is None:
         # Leverages add up to the rank, so a stricter limit leaves room for fewer programs.
         room = int(donors * 2 * federation.rules.max_leverage / DONORS_PER_PROGRAM)

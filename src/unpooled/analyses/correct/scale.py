@@ -7,6 +7,7 @@ import numpy as np
 from unpooled.analyses.correct.batches import glimpse
 from unpooled.arrays import Matrix, Vector
 from unpooled.data.table import Table
+from unpooled.data.values import are_counts
 from unpooled.errors import InputError
 from unpooled.settings.correct import Correct
 
@@ -36,14 +37,10 @@ def on_log_scale(table: Table, settings: Correct) -> Table:
     return replace(table, values=values)
 
 
-def _are_counts(some: Vector) -> bool:
-    return bool(some.min() >= 0 and (some == np.rint(some)).all())
-
-
 def _refuse_raw(some: Vector, source: str) -> None:
     if np.mean(some > _BEYOND_LOGS) > 0.01:
         sign = f"reach {some.max():.3g}, so they look like raw counts or intensities"
-    elif len(some) >= _ENOUGH_COUNTS and _are_counts(some):
+    elif len(some) >= _ENOUGH_COUNTS and are_counts(some, fractional=False):
         sign = "are all whole numbers, so they look like raw counts"
     else:
         return
@@ -54,7 +51,7 @@ def _refuse_raw(some: Vector, source: str) -> None:
 
 
 def _refuse_logged(some: Vector, source: str) -> None:
-    if some.max() < _BEYOND_LOGS and not _are_counts(some):
+    if some.max() < _BEYOND_LOGS and not are_counts(some, fractional=False):
         raise InputError(
             f"{source}: the values are fractions of up to about {some.max():.3g}, so they look "
             "like logarithms already, and --log2 would take them twice. Leave out --log2, or give "
